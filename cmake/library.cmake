@@ -1,0 +1,30 @@
+# The library, static and shared, from every file of src/.
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+
+# Only a kernel folder is compiled for its instruction set, so the binary starts on any CPU.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+  foreach(isa avx2 avx512)
+    file(GLOB files src/kernels/${isa}/*.c)
+    set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "${${isa}_flags}")
+  endforeach()
+else()
+  list(FILTER sources EXCLUDE REGEX "src/kernels/avx")
+endif()
+
+set(dependencies PkgConfig::JANSSON PkgConfig::TEXT PkgConfig::HUB Threads::Threads m)
+
+add_library(tokenloom_objects OBJECT ${sources})
+target_include_directories(tokenloom_objects PRIVATE include src)
+target_compile_definitions(tokenloom_objects PRIVATE TOKENLOOM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tokenloom_objects PRIVATE ${dependencies})
+
+add_library(tokenloom_static STATIC $<TARGET_OBJECTS:tokenloom_objects>)
+add_library(tokenloom_shared SHARED $<TARGET_OBJECTS:tokenloom_objects>)
+foreach(library tokenloom_static tokenloom_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tokenloom)
+  target_include_directories(${library} PUBLIC include)
+  target_link_libraries(${library} PRIVATE ${dependencies})
+endforeach()

@@ -1,0 +1,18 @@
+# One program and one ctest entry for each tests/FOLDER/test_NAME.c, called FOLDER_NAME.
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC src tests)
+target_compile_definitions(test_support PUBLIC FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
+target_link_libraries(test_support PUBLIC tokenloom_static PkgConfig::CMOCKA PkgConfig::JANSSON m)
+
+file(GLOB tests CONFIGURE_DEPENDS tests/*/test_*.c)
+foreach(source ${tests})
+  string(REGEX REPLACE ".*/([^/]+)/test_([^/]+)\\.c$" "\\1_\\2" name ${source})
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

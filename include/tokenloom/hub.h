@@ -1,0 +1,27 @@
+// Model names to local files, through the standard Hugging Face cache.
+#ifndef TOKENLOOM_HUB_H
+#define TOKENLOOM_HUB_H
+
+#include "tokenloom/common.h"
+
+/** Told how much of `file` is on disk, at least once a second. Returns false to cancel. */
+typedef bool (*tl_progress_callback)(void *user, const char *file, uint64_t done, uint64_t total);
+
+/** Start from `{.size = sizeof(tl_hub_options)}`; zero is the default of every other field. */
+typedef struct tl_hub_options {
+    size_t size;
+    const char *revision;  // a branch, tag or commit; NULL is "main"
+    tl_progress_callback progress;
+    void *user;
+    bool refresh;       // ask the hub even if the cache has the model
+    bool skip_weights;  // fetch only the settings and the tokenizer, where they are separate files
+} tl_hub_options;
+
+/** Turns `name` into the path of a GGUF file or a model folder; the caller frees it with tl_free.
+ *  A path that exists stands for itself. `owner/name` or `owner/name:Q4_0` is looked up in the
+ *  cache, and downloaded into it if it is not there. `options` may be NULL.
+ *  Fails with TL_ERR_IO, TL_ERR_NETWORK or TL_ERR_CANCELLED; a later call resumes the download. */
+TL_API tl_status tl_hub_resolve(char **path, const char *name, const tl_hub_options *options,
+                                tl_error *error);
+
+#endif

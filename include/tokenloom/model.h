@@ -1,0 +1,40 @@
+// A language model: its weights, tokenizer and generation settings.
+#ifndef TOKENLOOM_MODEL_H
+#define TOKENLOOM_MODEL_H
+
+#include "tokenloom/common.h"
+#include "tokenloom/options.h"
+#include "tokenloom/tokenizer.h"
+
+/** Never changes once loaded, so threads and engines may share it. */
+typedef struct tl_model tl_model;
+
+/** Loads a GGUF file, a Hugging Face folder or a hub name (see tl_hub_resolve, which can also
+ *  report a download's progress). Reads the options `weights`, `revision` and `threads`;
+ *  `options` may be NULL. An architecture, setting or tensor that cannot be honoured fails with
+ *  TL_ERR_UNSUPPORTED, by name. */
+TL_API tl_status tl_model_load(tl_model **out, const char *name, const tl_options *options,
+                               tl_error *error);
+
+TL_API void tl_model_free(tl_model *model);
+
+/** The model's tokenizer, which the model owns. A model whose tokenizer is missing or refused
+ *  still loads and scores token ids; this call then fails with the reason. */
+TL_API tl_status tl_model_tokenizer(const tl_tokenizer **out, const tl_model *model,
+                                    tl_error *error);
+
+/** How many logits a row has. */
+TL_API size_t tl_model_vocabulary_size(const tl_model *model);
+
+/** The bytes of weights that computing one token reads. */
+TL_API uint64_t tl_model_bytes_per_token(const tl_model *model);
+
+/** Things that the user should be told, such as a generation setting that is not applied: one
+ *  line for each `index` from 0, then NULL. The model owns them. */
+TL_API const char *tl_model_note(const tl_model *model, size_t index);
+
+/** Checks the model at `path` and describes it as a JSON object, without reading its weights.
+ *  The caller frees `*json` with tl_free. */
+TL_API tl_status tl_model_describe(char **json, const char *path, tl_error *error);
+
+#endif

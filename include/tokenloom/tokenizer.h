@@ -1,0 +1,58 @@
+// Text to token ids and back. Needs no model and no threads.
+#ifndef TOKENLOOM_TOKENIZER_H
+#define TOKENLOOM_TOKENIZER_H
+
+#include "tokenloom/common.h"
+
+/** A vocabulary and its rules. May be shared between threads. */
+typedef struct tl_tokenizer tl_tokenizer;
+
+/** Turns a stream of tokens into text. Belongs to one thread at a time. */
+typedef struct tl_detokenizer tl_detokenizer;
+
+enum {
+    TL_ENCODE_ADD_SPECIAL = 1,    // add the tokens that the model expects around a text, as BOS
+    TL_ENCODE_PARSE_SPECIAL = 2,  // the spelling of a special token becomes that token
+};
+
+enum {
+    TL_DECODE_SKIP_SPECIAL = 1,  // special tokens give no text
+    TL_DECODE_CONTINUATION = 2,  // the tokens follow other text, so a leading space stays
+};
+
+/** Loads a `tokenizer.json`, a folder that holds one, or the vocabulary of a GGUF file.
+ *  Fails with TL_ERR_UNSUPPORTED, naming the component, rather than tokenize differently. */
+TL_API tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path, tl_error *error);
+
+TL_API void tl_tokenizer_free(tl_tokenizer *tokenizer);
+
+/** One more than the highest id. A model's logits may be padded beyond it. */
+TL_API size_t tl_tokenizer_size(const tl_tokenizer *tokenizer);
+
+/** Encodes `size` bytes with TL_ENCODE_* `flags`. The caller frees `*tokens` with tl_free. */
+TL_API tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count,
+                                     const tl_tokenizer *tokenizer, const char *text, size_t size,
+                                     unsigned flags, tl_error *error);
+
+/** The exact bytes that `token` adds in the middle of a text; they may be part of a character.
+ *  The tokenizer owns them. NULL for an id that the vocabulary lacks. */
+TL_API const char *tl_tokenizer_token_bytes(const tl_tokenizer *tokenizer, tl_token token,
+                                            size_t *size);
+
+/** Starts a stream with TL_DECODE_* `flags`. `tokenizer` must outlive it. */
+TL_API tl_status tl_detokenizer_new(tl_detokenizer **out, const tl_tokenizer *tokenizer,
+                                    unsigned flags, tl_error *error);
+
+TL_API void tl_detokenizer_free(tl_detokenizer *detokenizer);
+
+/** Gives the text that `token` completes: whole UTF-8 characters, perhaps none, with U+FFFD for
+ *  bytes that cannot become one. `*text` lasts until the next call on `detokenizer`.
+ *  Fails with TL_ERR_ARGUMENT for an id that the vocabulary lacks. */
+TL_API tl_status tl_detokenizer_push(tl_detokenizer *detokenizer, tl_token token, const char **text,
+                                     size_t *size, tl_error *error);
+
+/** Ends the stream and gives what was held back. */
+TL_API tl_status tl_detokenizer_flush(tl_detokenizer *detokenizer, const char **text, size_t *size,
+                                      tl_error *error);
+
+#endif

@@ -1,0 +1,14 @@
+// The whole public API of tokenloom.
+#ifndef TOKENLOOM_TOKENLOOM_H
+#define TOKENLOOM_TOKENLOOM_H
+
+#include "tokenloom/common.h"
+#include "tokenloom/engine.h"
+#include "tokenloom/hub.h"
+#include "tokenloom/model.h"
+#include "tokenloom/options.h"
+#include "tokenloom/sample.h"
+#include "tokenloom/sequence.h"
+#include "tokenloom/tokenizer.h"
+
+#endif

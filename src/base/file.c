@@ -1,0 +1,69 @@
+// Paths and mapped files, on POSIX.
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/sizes.h"
+
+path_kind path_kind_of(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0) {
+        return PATH_MISSING;
+    }
+    return S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_FILE;
+}
+
+char *path_join(const char *folder, const char *name) {
+    const size_t size = strlen(folder);
+    const char *separator = size > 0 && folder[size - 1] == '/' ? "" : "/";
+    buffer path = {0};
+    buffer_printf(&path, "%s%s%s", folder, separator, name);
+    return path.data;
+}
+
+static tl_status map_open_file(mapped_file *out, int descriptor, const char *path,
+                               tl_error *error) {
+    struct stat facts;
+    if (fstat(descriptor, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+        return FAIL(error, TL_ERR_IO, "%s: not a regular file", path);
+    }
+    const size_t size = (size_t)facts.st_size;
+    const void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
+    if (data == MAP_FAILED) {
+        return FAIL(error, TL_ERR_IO, "%s: %s", path, strerror(errno));
+    }
+    *out = (mapped_file){data, size};
+    return TL_OK;
+}
+
+tl_status file_map(mapped_file *out, const char *path, tl_error *error) {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        return FAIL(error, TL_ERR_IO, "%s: %s", path, strerror(errno));
+    }
+    const tl_status status = map_open_file(out, descriptor, path, error);
+    close(descriptor);
+    return status;
+}
+
+void file_unmap(mapped_file *file) {
+    if (file->size > 0) {
+        munmap((void *)file->data, file->size);
+    }
+    *file = (mapped_file){0};
+}
+
+void file_drop_pages(const void *start, size_t size) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t skipped = ROUND_UP((uintptr_t)start, page) - (uintptr_t)start;
+    if (size >= skipped + page) {
+        madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+    }
+}

@@ -1,0 +1,33 @@
+// The things that people end up with in place of a model or JSON file.
+#include "base/foreign.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/sizes.h"
+
+static const struct {
+    const char *start;
+    const char *description;
+} SIGNATURES[] = {
+    {"version https://git-lfs", "a Git LFS pointer; run `git lfs pull` to get the real file"},
+    {"<!doctype html", "a web page; download the raw file instead"},
+    {"<html", "a web page; download the raw file instead"},
+    {"\xFF\xFE", "UTF-16 text; save it as UTF-8"},
+    {"\xFE\xFF", "UTF-16 text; save it as UTF-8"},
+    {"PK\x03\x04", "a zip archive or a PyTorch checkpoint"},
+    {"\x1F\x8B", "a gzip archive; unpack it first"},
+};
+
+const char *foreign_content(const void *data, size_t size) {
+    if (size == 0) {
+        return "empty";
+    }
+    for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
+        const size_t length = strlen(SIGNATURES[i].start);
+        if (size >= length && strncasecmp(data, SIGNATURES[i].start, length) == 0) {
+            return SIGNATURES[i].description;
+        }
+    }
+    return NULL;
+}

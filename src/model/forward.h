@@ -1,0 +1,46 @@
+// The one forward function: rows in, logits out.
+#ifndef MODEL_FORWARD_H
+#define MODEL_FORWARD_H
+
+#include "model/cache.h"
+#include "model/model.h"
+
+// What passes over one model need: a device, a KV cache and working memory.
+typedef struct runner runner;
+
+typedef struct runner_settings {
+    int threads;
+    const char *isa;     // "auto", "scalar", "avx2", "avx512" or "neon"
+    int batch_size;      // the most rows in a pass
+    block_type kv_type;  // BLOCK_F16 or BLOCK_F32
+} runner_settings;
+
+// One token to append to one sequence. The rows of a sequence come in order of position.
+typedef struct row {
+    kv_sequence *sequence;
+    tl_token token;
+    int position;  // the sequence's length, counting its earlier rows in this pass
+    // The earlier row that holds position - 1, or -1 if the cache already does. A parent in
+    // another sequence makes a tree: this row's sequence, which must be empty, forks from there.
+    int parent;
+    bool wants_logits;
+} row;
+
+// Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set. `model` must outlive it.
+tl_status runner_new(runner **out, const tl_model *model, const runner_settings *settings,
+                     tl_error *error);
+
+// Every sequence must have been rolled back to 0.
+void runner_free(runner *self);
+
+kv_cache *runner_cache(runner *self);
+
+// The instruction set in use, never "auto".
+const char *runner_isa(const runner *self);
+
+// Appends 1 to batch_size rows to their sequences. `logits` gets [rows that want them,
+// vocabulary_size], in row order; a row's bits do not depend on the other rows.
+// A bad token or position fails with TL_ERR_ARGUMENT. After any failure no sequence has changed.
+tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error);
+
+#endif

@@ -1,0 +1,81 @@
+// A loaded model, as the forward function and the decode loop see it.
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "kernels/weights.h"
+#include "tokenloom/tokenizer.h"
+
+typedef struct tl_model tl_model;
+
+typedef struct model_shape {
+    int layer_count;
+    int width;      // of the residual stream
+    int mlp_width;  // between the two halves of an MLP
+    int head_count;
+    int kv_head_count;  // divides head_count
+    int head_size;      // even
+    int vocabulary_size;
+    int context;  // the trained length
+} model_shape;
+
+// What an architecture lacks is zeroed.
+typedef struct layer {
+    norm attention_norm;
+    linear query;     // [head_count * head_size, width]
+    linear key;       // [kv_head_count * head_size, width]
+    linear value;     // [kv_head_count * head_size, width]
+    norm query_norm;  // [head_size], on each head before it is rotated
+    norm key_norm;
+    linear attention_output;  // [width, head_count * head_size]
+    norm mlp_norm;
+    linear gate;  // [mlp_width, width]; with it, activation(gate) * up; without, activation(up)
+    linear up;    // [mlp_width, width]
+    linear down;  // [width, mlp_width]
+} layer;
+
+// The model's own generation settings. Those that it does not give hold their neutral values.
+typedef struct generation_settings {
+    double temperature;  // 0 unless the model asks for sampling
+    int top_k;
+    double top_p;
+    double min_p;
+    double repetition_penalty;
+    const tl_token *end_tokens;  // every one that any of its files declares
+    size_t end_token_count;
+    tl_token start_token;  // BOS, or -1
+} generation_settings;
+
+struct tl_model {
+    model_shape shape;
+    activation activation;
+    matrix token_embedding;     // [vocabulary_size, width]
+    matrix position_embedding;  // [context, width], where positions are learned
+    // [head_size / 2] radians per position, where they are rotary. Pair i is always elements i and
+    // i + head_size / 2: rows stored for adjacent pairs are put back in that order at load.
+    const float *rope_frequencies;
+    layer *layers;
+    norm final_norm;
+    linear output;  // [vocabulary_size, width]; shares token_embedding's data when tied
+
+    generation_settings generation;
+    tl_tokenizer *tokenizer;  // or NULL, for the reason in tokenizer_error
+    tl_error tokenizer_error;
+
+    region matrices;
+    arena memory;  // everything else
+};
+
+typedef struct load_settings {
+    int threads;
+    bool quantize;  // to `weights`; otherwise they stay as stored
+    block_type weights;
+} load_settings;
+
+// `path` is a GGUF file or a Hugging Face folder. The caller calls tl_model_free.
+tl_status model_load(tl_model **out, const char *path, const load_settings *settings,
+                     tl_error *error);
+
+#endif
