@@ -1,0 +1,68 @@
+"""What the tests of the command share: a way to run it, and the tiny models."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Command:
+    """The built command, cut off from the user's Hugging Face cache, settings and network."""
+
+    def __init__(self, path, scratch):
+        self.path = path
+        self.home = scratch / "huggingface"
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.upper().startswith(("HF_", "HUGGING", "XDG_"))
+            and not name.upper().endswith("_PROXY")
+        }
+        self.environment |= {
+            "HOME": str(scratch),
+            "HF_HOME": str(self.home),
+            "HF_HUB_OFFLINE": "1",
+        }
+
+    def __call__(self, *arguments, env=None, timeout=60, **options):
+        """Runs to the end. A None in `env` removes a variable; `options` go to subprocess.run."""
+        options = self.settings(env, options)
+        return subprocess.run(self.line(arguments), timeout=timeout, check=False, **options)
+
+    def start(self, *arguments, env=None, **options):
+        """The same as a subprocess.Popen, which the test must end."""
+        return subprocess.Popen(self.line(arguments), **self.settings(env, options))
+
+    def line(self, arguments):
+        return [self.path, *(word if isinstance(word, bytes) else str(word) for word in arguments)]
+
+    def settings(self, env, options):
+        """Output is captured as UTF-8 unless `text=False`; stdin is empty unless given."""
+        environment = self.environment | (env or {})
+        defaults = {
+            "env": {name: str(value) for name, value in environment.items() if value is not None},
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
+        if options.get("input") is None:
+            defaults["stdin"] = subprocess.DEVNULL
+        if options.get("text", True):
+            defaults["encoding"] = "utf-8"
+        return defaults | options
+
+
+@pytest.fixture
+def tokenloom(tmp_path):
+    path = Path(os.environ.get("TOKENLOOM", ROOT / "build" / "tokenloom")).resolve()
+    if not path.is_file():
+        pytest.fail(f"{path} is not built; run make, or set TOKENLOOM")
+    return Command(path, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The folder that tests/reference/make_models.py fills; its docstring lists the files."""
+    return ROOT / "tests" / "fixtures" / "models"
