@@ -1,0 +1,192 @@
+// Decodes and encodes each block type, with the results of the reference quantisers of GGUF.
+// Inner loops have fixed lengths and local operands, so that the compiler turns them into vectors.
+#include "format/blocks.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/half.h"
+#include "base/sizes.h"
+
+enum { SHORT_BLOCK = 32, LONG_BLOCK = 256, MAGNITUDE_BITS = 0x7FFFFFFF };
+
+static uint16_t load_half(const uint8_t *bytes) {
+    uint16_t bits;
+    memcpy(&bits, bytes, sizeof bits);
+    return bits;
+}
+
+static void store_half(uint8_t *bytes, uint16_t bits) {
+    memcpy(bytes, &bits, sizeof bits);
+}
+
+static void decode_f32(const void *blocks, float *values, size_t count) {
+    memcpy(values, blocks, count * sizeof *values);
+}
+
+static void encode_f32(const float *values, void *blocks, size_t count) {
+    memcpy(blocks, values, count * sizeof *values);
+}
+
+static void decode_f16(const void *blocks, float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        values[i] = float_from_f16(load_half((const uint8_t *)blocks + 2 * i));
+    }
+}
+
+static void encode_f16(const float *values, void *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        store_half((uint8_t *)blocks + 2 * i, float_to_f16(values[i]));
+    }
+}
+
+static void decode_bf16(const void *blocks, float *values, size_t count) {
+    const uint8_t *bytes = blocks;
+    size_t done = 0;
+    for (; done + SHORT_BLOCK <= count; done += SHORT_BLOCK) {
+        uint16_t halves[SHORT_BLOCK];
+        memcpy(halves, bytes + 2 * done, sizeof halves);
+        for (size_t i = 0; i < SHORT_BLOCK; i++) {
+            values[done + i] = float_from_bf16(halves[i]);
+        }
+    }
+    for (; done < count; done++) {
+        values[done] = float_from_bf16(load_half(bytes + 2 * done));
+    }
+}
+
+// Rounds to nearest, ties to even. A NaN is made quiet, as its payload may be cut off.
+static void encode_bf16(const float *values, void *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t bits = float_to_bits(values[i]);
+        const uint32_t rounded =
+            isnan(values[i]) ? bits | 0x00400000 : bits + 0x7FFF + ((bits >> 16) & 1);
+        store_half((uint8_t *)blocks + 2 * i, (uint16_t)(rounded >> 16));
+    }
+}
+
+// Magnitudes are ordered as their bits are, with NaN on top.
+static int32_t largest_magnitude_bits(const float *values) {
+    int32_t largest = 0;
+    for (int i = 0; i < SHORT_BLOCK; i++) {
+        const int32_t bits = (int32_t)(float_to_bits(values[i]) & MAGNITUDE_BITS);
+        largest = MAX(largest, bits);
+    }
+    return largest;
+}
+
+// If not, the scale's f16 is zero, infinite or NaN, and the codes do not matter.
+static bool can_divide_by(float scale) {
+    return isfinite(scale) && fabsf(scale) > 0x1p-128F;
+}
+
+static void decode_q8_0(const void *blocks, float *values, size_t count) {
+    const block_q8_0 *next = blocks;
+    for (size_t done = 0; done < count; done += SHORT_BLOCK) {
+        const block_q8_0 block = *next++;
+        const float scale = float_from_f16(load_half(block.scale));
+        for (size_t i = 0; i < SHORT_BLOCK; i++) {
+            values[done + i] = scale * (float)block.codes[i];
+        }
+    }
+}
+
+static void encode_q8_0(const float *values, void *blocks, size_t count) {
+    block_q8_0 *block = blocks;
+    for (const float *end = values + count; values < end; values += SHORT_BLOCK, block++) {
+        const float scale = float_from_bits((uint32_t)largest_magnitude_bits(values)) / 127;
+        int8_t codes[SHORT_BLOCK] = {0};
+        if (can_divide_by(scale)) {
+            const float inverse = 1 / scale;
+            for (int i = 0; i < SHORT_BLOCK; i++) {
+                // Adding the float just below a half, then truncating, is exactly roundf.
+                const float scaled = values[i] * inverse;
+                codes[i] = (int8_t)(scaled + copysignf(0x1.FFFFFEp-2F, scaled));
+            }
+        }
+        store_half(block->scale, float_to_f16(scale));
+        memcpy(block->codes, codes, sizeof codes);
+    }
+}
+
+static void decode_q4_0(const void *blocks, float *values, size_t count) {
+    const block_q4_0 *next = blocks;
+    for (size_t done = 0; done < count; done += SHORT_BLOCK) {
+        const block_q4_0 block = *next++;
+        const float scale = float_from_f16(load_half(block.scale));
+        for (size_t i = 0; i < SHORT_BLOCK / 2; i++) {
+            values[done + i] = scale * (float)((block.codes[i] & 15) - 8);
+            values[done + i + SHORT_BLOCK / 2] = scale * (float)((block.codes[i] >> 4) - 8);
+        }
+    }
+}
+
+// The first value of the largest magnitude, with its sign; +0 for a block of zeros.
+static float extreme_value(const float *values) {
+    const uint32_t largest = (uint32_t)largest_magnitude_bits(values);
+    int positives = 0;
+    int negatives = 0;
+    for (int i = 0; i < SHORT_BLOCK; i++) {
+        positives += float_to_bits(values[i]) == largest;
+        negatives += float_to_bits(values[i]) == (largest | 0x80000000);
+    }
+    if (largest == 0 || positives * negatives == 0) {
+        return float_from_bits(largest | (uint32_t)(largest != 0 && positives == 0) << 31);
+    }
+    while ((float_to_bits(*values) & MAGNITUDE_BITS) != largest) {
+        values++;
+    }
+    return *values;
+}
+
+static void encode_q4_0(const float *values, void *blocks, size_t count) {
+    block_q4_0 *block = blocks;
+    for (const float *end = values + count; values < end; values += SHORT_BLOCK, block++) {
+        const float scale = extreme_value(values) / -8;
+        uint8_t codes[SHORT_BLOCK];
+        if (can_divide_by(scale)) {
+            const float inverse = 1 / scale;
+            for (int i = 0; i < SHORT_BLOCK; i++) {
+                const uint8_t code = (uint8_t)(values[i] * inverse + 8.5F);
+                codes[i] = code < 15 ? code : 15;
+            }
+        } else {
+            memset(codes, 8, sizeof codes);
+        }
+        store_half(block->scale, float_to_f16(scale));
+        for (int i = 0; i < SHORT_BLOCK / 2; i++) {
+            block->codes[i] = (uint8_t)(codes[i] | codes[i + SHORT_BLOCK / 2] << 4);
+        }
+    }
+}
+
+// Each half of a block has four runs of 32 values. Run r takes its low bits from nibble r / 2 of
+// the (r % 2)th 32 bytes of the half's `low`, and its high bits from bit pair r of its `high`.
+static void decode_q6_k(const void *blocks, float *values, size_t count) {
+    const block_q6_k *next = blocks;
+    for (size_t done = 0; done < count; done += LONG_BLOCK) {
+        const block_q6_k block = *next++;
+        const float scale = float_from_f16(load_half(block.scale));
+        for (size_t group = 0; group < COUNT_OF(block.group_scales); group++) {
+            const size_t half = group / 8;
+            const size_t run = group / 2 % 4;
+            const uint8_t *low = block.low + 64 * half + 16 * (group % 4);
+            const uint8_t *high = block.high + 32 * half + 16 * (group % 2);
+            const float group_scale = scale * (float)block.group_scales[group];
+            for (size_t i = 0; i < 16; i++) {
+                const int code = (low[i] >> (run / 2 * 4) & 15) | (high[i] >> (run * 2) & 3) << 4;
+                values[done + 16 * group + i] = group_scale * (float)(code - 32);
+            }
+        }
+    }
+}
+
+const block_traits BLOCK_TRAITS[BLOCK_TYPE_COUNT] = {
+    [BLOCK_F32] = {"f32", 1, 4, decode_f32, encode_f32},
+    [BLOCK_F16] = {"f16", 1, 2, decode_f16, encode_f16},
+    [BLOCK_BF16] = {"bf16", 1, 2, decode_bf16, encode_bf16},
+    [BLOCK_Q8_0] = {"q8_0", SHORT_BLOCK, sizeof(block_q8_0), decode_q8_0, encode_q8_0},
+    [BLOCK_Q4_0] = {"q4_0", SHORT_BLOCK, sizeof(block_q4_0), decode_q4_0, encode_q4_0},
+    [BLOCK_Q6_K] = {"q6_k", LONG_BLOCK, sizeof(block_q6_k), decode_q6_k, NULL},
+};

@@ -1,0 +1,102 @@
+// Checks tensors against their files, and finds them by name.
+#include "format/tensor.h"
+
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "format/cursor.h"
+
+// Whatever the locale: type names are ASCII.
+static bool is_upper_case_of(const char *upper, const char *lower) {
+    for (; *lower; upper++, lower++) {
+        if (*upper != (*lower >= 'a' && *lower <= 'z' ? *lower - 'a' + 'A' : *lower)) {
+            return false;
+        }
+    }
+    return *upper == '\0';
+}
+
+block_type tensor_type_named(const char *name) {
+    block_type type = BLOCK_F32;
+    while (type < BLOCK_TYPE_COUNT && !is_upper_case_of(name, BLOCK_TRAITS[type].name)) {
+        type++;
+    }
+    return type;
+}
+
+tl_status tensor_check_type(const tensor *self, tl_error *error) {
+    if (self->type != BLOCK_TYPE_COUNT) {
+        return TL_OK;
+    }
+    return FAIL(error, TL_ERR_UNSUPPORTED,
+                "%s: tensor %s has type %s, which is not supported; use a model stored as F32, "
+                "F16, BF16, Q8_0 or Q4_0",
+                self->path, self->name, self->type_name);
+}
+
+tl_status tensor_place(tensor *self, const uint8_t *area, size_t size, uint64_t offset,
+                       tl_error *error) {
+    const block_traits *traits = &BLOCK_TRAITS[self->type];
+    const uint64_t columns = self->rank > 0 ? self->shape[self->rank - 1] : 1;
+    if (columns % (uint64_t)traits->values != 0) {
+        return FAIL(error, TL_ERR_FORMAT, "%s: the rows of tensor %s are not whole blocks of %s",
+                    self->path, self->name, self->type_name);
+    }
+    uint64_t blocks = columns / (uint64_t)traits->values;
+    for (int i = 0; i < self->rank - 1; i++) {
+        if (__builtin_mul_overflow(blocks, self->shape[i], &blocks)) {
+            return FAIL(error, TL_ERR_FORMAT, "%s: tensor %s has an impossibly large shape",
+                        self->path, self->name);
+        }
+    }
+    cursor input = {.next = area, .left = size};
+    cursor_take(&input, offset, 1);
+    self->data = cursor_take(&input, blocks, (size_t)traits->bytes);
+    if (input.overrun) {
+        return FAIL(error, TL_ERR_FORMAT,
+                    "%s: the file is incomplete: it ends before the end of tensor %s; download it "
+                    "again",
+                    self->path, self->name);
+    }
+    self->size = (size_t)(input.next - self->data);
+    return TL_OK;
+}
+
+tl_status tensor_list_add(tensor_list *self, const tensor *item, tl_error *error) {
+    if (self->count == TENSOR_MAX_COUNT) {
+        return FAIL(error, TL_ERR_LIMIT, "%s: more than %d tensors", item->path, TENSOR_MAX_COUNT);
+    }
+    if (!RESERVE(self->items, self->capacity, self->count + 1)) {
+        return FAIL_MEMORY(error);
+    }
+    self->items[self->count++] = *item;
+    return TL_OK;
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const tensor *)left)->name, ((const tensor *)right)->name);
+}
+
+tl_status tensor_list_sort(tensor_list *self, tl_error *error) {
+    if (self->count > 1) {
+        qsort(self->items, self->count, sizeof *self->items, compare_names);
+    }
+    for (size_t i = 1; i < self->count; i++) {
+        const tensor *item = &self->items[i];
+        if (compare_names(item - 1, item) == 0) {
+            return FAIL(error, TL_ERR_FORMAT, "%s: tensor %s comes twice", item->path, item->name);
+        }
+    }
+    return TL_OK;
+}
+
+const tensor *tensor_list_find(const tensor_list *self, const char *name) {
+    const tensor wanted = {.name = name};
+    return self->count ? bsearch(&wanted, self->items, self->count, sizeof wanted, compare_names)
+                       : NULL;
+}
+
+void tensor_list_free(tensor_list *self) {
+    free(self->items);
+    *self = (tensor_list){0};
+}
