@@ -1,0 +1,79 @@
+// Options for models, engines and requests, and the table that describes them.
+#ifndef TOKENLOOM_OPTIONS_H
+#define TOKENLOOM_OPTIONS_H
+
+#include "tokenloom/common.h"
+
+/** The options that were given; the others take their defaults. One set may be handed to a model,
+ *  an engine and a request: each copies what it reads. Threads may share one that none changes. */
+typedef struct tl_options tl_options;
+
+/** Starts an empty set, which the caller frees. Fails only with TL_ERR_MEMORY. */
+TL_API tl_status tl_options_new(tl_options **out, tl_error *error);
+
+TL_API void tl_options_free(tl_options *options);
+
+/* Every setter replaces an earlier value, or adds to it if the option is a list. It fails with
+ * TL_ERR_ARGUMENT and changes nothing if the name is unknown (the message suggests the nearest)
+ * or the value is of the wrong type or out of range (the message says what is accepted). */
+
+/** Sets an option of any type from text, as a flag gives it: "0.9", "true", "Q8_0", "42=-5". */
+TL_API tl_status tl_options_set(tl_options *options, const char *name, const char *text,
+                                tl_error *error);
+
+/** Sets an option that takes an integer or a number. */
+TL_API tl_status tl_options_set_integer(tl_options *options, const char *name, int64_t value,
+                                        tl_error *error);
+
+/** Sets an option that takes a number. */
+TL_API tl_status tl_options_set_number(tl_options *options, const char *name, double value,
+                                       tl_error *error);
+
+/** Sets an option that is true or false. */
+TL_API tl_status tl_options_set_boolean(tl_options *options, const char *name, bool value,
+                                        tl_error *error);
+
+/** Sets an option for each field of the JSON object in `size` bytes of `json`, or none if one is
+ *  wrong. A null field counts as absent. Malformed JSON fails with TL_ERR_FORMAT. */
+TL_API tl_status tl_options_set_json(tl_options *options, const char *json, size_t size,
+                                     tl_error *error);
+
+typedef enum tl_option_type {
+    TL_OPTION_BOOLEAN = 0,
+    TL_OPTION_INTEGER = 1,
+    TL_OPTION_NUMBER = 2,
+    TL_OPTION_WORD = 3,  // one of a few, in any letter case
+    TL_OPTION_TEXT = 4,
+    TL_OPTION_TEXT_LIST = 5,
+    TL_OPTION_TOKEN_MAP = 6,  // a list of token ids, each with a number
+} tl_option_type;
+
+/** The steps that read an option. */
+enum {
+    TL_SCOPE_HUB = 1,      // finding a model's files
+    TL_SCOPE_MODEL = 2,    // loading them
+    TL_SCOPE_ENGINE = 4,   // starting an engine
+    TL_SCOPE_REQUEST = 8,  // submitting a request
+};
+
+/** A row of the options table. Later versions may add fields at the end. */
+typedef struct tl_option_info {
+    const char *name;   // "top_p"
+    const char *group;  // "Sampling"; the rows of a group are neighbours
+    unsigned scope;     // TL_SCOPE_* bits
+    tl_option_type type;
+    double minimum;  // of an integer or a number, inclusive
+    double maximum;
+    const char *accepts;       // "a number from 0 to 1"; for a word, all of them: "f16, f32"
+    const char *default_text;  // in words, since it may depend on the model or the machine
+    const char *help;
+} tl_option_info;
+
+/** One row for each `index` from 0, then NULL. Rows last as long as the program. */
+TL_API const tl_option_info *tl_option_at(size_t index);
+
+/** The one of `count` `names` that `typed` is most likely a misspelling or the start of, or NULL
+ *  if none is close. For programs that mix names of their own with those of the table. */
+TL_API const char *tl_nearest_name(const char *typed, const char *const *names, size_t count);
+
+#endif
