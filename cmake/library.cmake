@@ -21,10 +21,19 @@ target_include_directories(tokenloom_objects PRIVATE include src)
 target_compile_definitions(tokenloom_objects PRIVATE TOKENLOOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tokenloom_objects PRIVATE ${dependencies})
 
-add_library(tokenloom_static STATIC $<TARGET_OBJECTS:tokenloom_objects>)
+# An archive does not hide names as a shared library does. So the objects are joined into one, in
+# which all but the public names become local and cannot clash with a program's own.
+add_custom_command(
+  OUTPUT tokenloom.o
+  COMMAND ${CMAKE_LINKER} -r -o tokenloom.o $<TARGET_OBJECTS:tokenloom_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden tokenloom.o
+  DEPENDS tokenloom_objects $<TARGET_OBJECTS:tokenloom_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(tokenloom_static STATIC tokenloom.o)
 add_library(tokenloom_shared SHARED $<TARGET_OBJECTS:tokenloom_objects>)
 foreach(library tokenloom_static tokenloom_shared)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME tokenloom)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tokenloom LINKER_LANGUAGE C)
   target_include_directories(${library} PUBLIC include)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()

@@ -2,11 +2,12 @@
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# The support library carries the library's objects, whose inner names the tests call.
 file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
-add_library(test_support STATIC ${support})
-target_include_directories(test_support PUBLIC src tests)
+add_library(test_support STATIC ${support} $<TARGET_OBJECTS:tokenloom_objects>)
+target_include_directories(test_support PUBLIC include src tests)
 target_compile_definitions(test_support PUBLIC FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
-target_link_libraries(test_support PUBLIC tokenloom_static PkgConfig::CMOCKA PkgConfig::JANSSON m)
+target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA ${dependencies})
 
 file(GLOB tests CONFIGURE_DEPENDS tests/*/test_*.c)
 foreach(source ${tests})
