@@ -1,0 +1,50 @@
+# A thin front for CMake. Each target first installs what it lacks; see docs/development.md.
+
+MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+
+CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
+BUILD = MAKEFLAGS= cmake --build
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
+
+.PHONY: all demo test sanitize lint format bench clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup build
+	@$(CONFIGURE) -B build
+	@$(BUILD) build --parallel $(JOBS) --target tokenloom tokenloom_shared
+
+demo: all
+	build/tokenloom run $(MODEL) --raw "The capital of France is" --max-tokens 32
+
+test:
+	@scripts/setup build test
+	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
+	@$(BUILD) build --parallel $(JOBS)
+	cd build && $(CTEST)
+	.venv/bin/python -m pytest -q
+
+sanitize:
+	@scripts/setup build test
+	@$(CONFIGURE) -B build-asan -DTOKENLOOM_TESTS=ON -DTOKENLOOM_SANITIZE=address,undefined
+	@$(BUILD) build-asan --parallel $(JOBS)
+	cd build-asan && $(CTEST)
+
+lint:
+	@scripts/setup build test lint
+	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
+	@$(BUILD) build --parallel $(JOBS) --target tokenloom_static tokenloom_shared
+	@JOBS=$(JOBS) scripts/lint
+
+format:
+	@scripts/setup lint
+	@scripts/lint --format
+
+bench: all
+	@scripts/setup bench
+	@python3 bench/table.py $(MODEL)
+
+clean:
+	rm -rf build build-asan
