@@ -1,0 +1,42 @@
+// Byte-pair encoding (Sennrich 2016, arXiv 1508.07909): a word starts as bytes or characters, and
+// the adjacent pair of the lowest rank merges, leftmost first, until none can.
+#ifndef TOKENIZER_BPE_H
+#define TOKENIZER_BPE_H
+
+#include "tokenizer/merges.h"
+#include "tokenizer/tournament.h"
+
+typedef struct bpe_model {
+    merge_table merges;
+    int32_t *ranks;  // by token. If set, any pair that spells a token merges, with that rank
+
+    bool ignore_merges;  // a word that is a token stays whole
+    bool byte_fallback;  // a character without a token becomes <0xNN> tokens
+    tl_token unknown;    // or else this one; with NO_TOKEN it is left out
+    bool fuse_unknown;   // one `unknown` stands for a whole run
+    bool late_fallback;  // all that happens after the merges, as in llama.cpp, and not before
+
+    tl_token single_bytes[256];  // set by bpe_finish
+    tl_token fallback_bytes[256];
+} bpe_model;
+
+// The rank that puts higher scores first.
+int32_t bpe_rank_of_score(float score);
+
+void bpe_finish(bpe_model *self, const vocabulary *tokens);
+void bpe_free(bpe_model *self);
+
+// One thread's working memory. Starts as {0}.
+typedef struct bpe_scratch {
+    struct bpe_symbol *symbols;
+    size_t capacity;
+    tournament pairs;
+} bpe_scratch;
+
+void bpe_scratch_free(bpe_scratch *self);
+
+// Appends the tokens of a word that is not empty.
+tl_status bpe_encode(const bpe_model *self, const vocabulary *tokens, bpe_scratch *scratch,
+                     fragment word, token_list *out, tl_error *error);
+
+#endif

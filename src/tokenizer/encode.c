@@ -1,0 +1,105 @@
+// Runs a text through the pipeline.
+#include <stdlib.h>
+
+#include "tokenizer/pipeline.h"
+#include "tokenizer/words.h"
+
+// All that changes during one call.
+typedef struct encoder {
+    const tl_tokenizer *tokenizer;
+    bool parse_special;
+    matcher state;
+    buffer normalized[MAX_STAGES];
+    word_reader words;
+    bpe_scratch scratch;
+    token_list out;
+    tl_error *error;
+} encoder;
+
+typedef tl_status (*fragment_encoder)(encoder *self, fragment text);
+
+// Emits the added tokens in `text`, and hands what lies between them to `encode_rest`.
+static tl_status encode_around(encoder *self, const added_set *added, fragment text,
+                               fragment_encoder encode_rest) {
+    for (size_t done = 0; done < text.size;) {
+        fragment before;
+        const added_token *found = added_set_take(added, text, &done, &before, self->parse_special);
+        if (before.size > 0) {
+            TRY(encode_rest(self, before));
+        }
+        if (found) {
+            TRY(token_list_push(&self->out, found->token, self->error));
+        }
+    }
+    return TL_OK;
+}
+
+static tl_status encode_words(encoder *self, fragment text) {
+    const tl_tokenizer *tokenizer = self->tokenizer;
+    word_reader_start(&self->words, text);
+    for (;;) {
+        fragment word;
+        TRY(word_reader_next(&self->words, &word, self->error));
+        if (word.size == 0) {
+            return TL_OK;
+        }
+        TRY(bpe_encode(&tokenizer->model, &tokenizer->tokens, &self->scratch, word, &self->out,
+                       self->error));
+    }
+}
+
+static tl_status encode_normalized(encoder *self, fragment text) {
+    const tl_tokenizer *tokenizer = self->tokenizer;
+    TRY(stage_list_rewrite(&tokenizer->normalizer, &text, self->normalized, &self->state,
+                           self->error));
+    return encode_around(self, &tokenizer->normalized_tokens, text, encode_words);
+}
+
+static tl_status emit_all(encoder *self, const token_list *tokens) {
+    for (size_t i = 0; i < tokens->count; i++) {
+        TRY(token_list_push(&self->out, tokens->items[i], self->error));
+    }
+    return TL_OK;
+}
+
+static tl_status encode_text(encoder *self, fragment text, bool add_special) {
+    const tl_tokenizer *tokenizer = self->tokenizer;
+    if (!RESERVE(self->out.items, self->out.capacity, 1)) {  // an empty result is not NULL
+        return FAIL_MEMORY(self->error);
+    }
+    TRY(matcher_start(&self->state, text, self->error));
+    if (add_special) {
+        TRY(emit_all(self, &tokenizer->prefix));
+    }
+    TRY(encode_around(self, &tokenizer->raw_tokens, text, encode_normalized));
+    return add_special ? emit_all(self, &tokenizer->suffix) : TL_OK;
+}
+
+tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
+                              const char *text, size_t size, unsigned flags, tl_error *error) {
+    *tokens = NULL;
+    *count = 0;
+    if (flags & ~(unsigned)(TL_ENCODE_ADD_SPECIAL | TL_ENCODE_PARSE_SPECIAL)) {
+        return FAIL(error, TL_ERR_ARGUMENT, "unknown encoding flags in %#x", flags);
+    }
+    if (size > MAX_TEXT_BYTES) {
+        return FAIL(error, TL_ERR_LIMIT, "the text has %zu bytes; the limit is 1 GiB", size);
+    }
+    encoder self = {.tokenizer = tokenizer,
+                    .parse_special = flags & TL_ENCODE_PARSE_SPECIAL,
+                    .words = {.stages = &tokenizer->pre_tokenizer, .state = &self.state},
+                    .error = error};
+    const tl_status status =
+        encode_text(&self, (fragment){text, size, true}, flags & TL_ENCODE_ADD_SPECIAL);
+    matcher_free(&self.state);
+    stage_storage_free(self.normalized);
+    word_reader_free(&self.words);
+    bpe_scratch_free(&self.scratch);
+    if (status != TL_OK) {
+        free(self.out.items);
+        return status;
+    }
+    *tokens = self.out.items;
+    *count = self.out.count;
+    return TL_OK;
+}

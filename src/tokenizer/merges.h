@@ -1,0 +1,46 @@
+// A list of merges, as a flat hash table from a pair of ids to its rank.
+#ifndef TOKENIZER_MERGES_H
+#define TOKENIZER_MERGES_H
+
+#include "tokenizer/fragment.h"
+#include "tokenizer/vocabulary.h"
+
+enum { RANK_BITS = 64 - 2 * TOKEN_BITS, MAX_MERGES = (1 << RANK_BITS) - 1 };
+
+typedef struct merge_table {
+    uint64_t *slots;  // open addressing: left id, right id and rank + 1, or 0
+    int slot_bits;
+    tl_token *results;  // by rank
+    size_t count;
+    char *scratch;  // for the pieces of a merge that is being added
+} merge_table;
+
+tl_status merges_reserve(merge_table *self, size_t count, tl_error *error);
+void merges_free(merge_table *self);
+
+// Adds the next merge, spelt as in a file: as its two parts, or as "left right".
+tl_status merges_add(merge_table *self, const vocabulary *tokens, fragment left, fragment right,
+                     tl_error *error);
+tl_status merges_add_line(merge_table *self, const vocabulary *tokens, fragment line,
+                          tl_error *error);
+
+static inline uint64_t merges_key(tl_token left, tl_token right) {
+    return (uint64_t)left << TOKEN_BITS | (uint64_t)right;
+}
+
+// The slot that holds `key`, or the empty one where it belongs.
+static inline uint64_t *merges_slot(const merge_table *self, uint64_t key) {
+    const size_t mask = ((size_t)1 << self->slot_bits) - 1;
+    size_t at = (size_t)(key * 0x9E3779B97F4A7C15U >> (64 - self->slot_bits));
+    while (self->slots[at] != 0 && self->slots[at] >> RANK_BITS != key) {
+        at = (at + 1) & mask;
+    }
+    return &self->slots[at];
+}
+
+// Negative for a pair that does not merge.
+static inline int32_t merges_rank(const merge_table *self, tl_token left, tl_token right) {
+    return (int32_t)(*merges_slot(self, merges_key(left, right)) & MAX_MERGES) - 1;
+}
+
+#endif

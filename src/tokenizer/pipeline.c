@@ -1,0 +1,131 @@
+// Loading, finishing and freeing a tokenizer.
+#include "tokenizer/pipeline.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "format/gguf.h"
+
+static tl_status normalize_added_token(tl_tokenizer *self, added_token *token,
+                                       buffer storage[MAX_STAGES], tl_error *error) {
+    fragment text = {token->text, token->size, true};
+    matcher state = {0};
+    tl_status status = matcher_start(&state, text, error);
+    if (status == TL_OK) {
+        status = stage_list_rewrite(&self->normalizer, &text, storage, &state, error);
+    }
+    matcher_free(&state);
+    TRY(status);
+    if (text.size == 0) {
+        return FAIL(error, TL_ERR_FORMAT, "the normalizer leaves nothing of added token %d",
+                    token->token);
+    }
+    token->text = arena_copy(&self->normalized_tokens.strings, text.data, text.size);
+    token->size = text.size;
+    return token->text ? TL_OK : FAIL_MEMORY(error);
+}
+
+static tl_status decode_token(tl_tokenizer *self, tl_token token, buffer storage[MAX_STAGES],
+                              tl_error *error) {
+    if (self->tokens.entries[token].flags & TOKEN_LITERAL ||
+        !vocabulary_has(&self->tokens, token)) {
+        return TL_OK;
+    }
+    fragment text = {0};
+    const char *piece = vocabulary_piece(&self->tokens, token, &text.size);
+    text.data = piece;
+    TRY(stage_list_rewrite(&self->decoder, &text, storage, NULL, error));
+    if (text.data == piece) {
+        return TL_OK;
+    }
+    return vocabulary_set_text(&self->tokens, token, text.data, text.size, error);
+}
+
+static tl_status rewrite_tokens(tl_tokenizer *self, buffer storage[MAX_STAGES], tl_error *error) {
+    for (size_t i = 0; i < self->normalized_tokens.count; i++) {
+        TRY(normalize_added_token(self, &self->normalized_tokens.items[i], storage, error));
+    }
+    for (size_t i = 0; self->decoder.count > 0 && i < self->tokens.size; i++) {
+        TRY(decode_token(self, (tl_token)i, storage, error));
+    }
+    return TL_OK;
+}
+
+static tl_status finish(tl_tokenizer *self, tl_error *error) {
+    buffer storage[MAX_STAGES] = {0};
+    const tl_status status = rewrite_tokens(self, storage, error);
+    stage_storage_free(storage);
+    TRY(status);
+    added_set_finish(&self->raw_tokens);
+    added_set_finish(&self->normalized_tokens);
+    bpe_finish(&self->model, &self->tokens);
+    return TL_OK;
+}
+
+static tl_status read_file(tl_tokenizer *self, const char *path, tl_error *error) {
+    mapped_file file;
+    TRY(file_map(&file, path, error));
+    const bool is_gguf = gguf_has_magic(file.data, file.size);
+    file_unmap(&file);
+    TRY(is_gguf ? pipeline_from_gguf(self, path, error) : pipeline_from_json(self, path, error));
+    const tl_status status = finish(self, error);
+    if (status != TL_OK) {
+        error_prefix(error, "%s", path);
+    }
+    return status;
+}
+
+static tl_status read_path(tl_tokenizer *self, const char *path, tl_error *error) {
+    if (path_kind_of(path) != PATH_FOLDER) {
+        return read_file(self, path, error);
+    }
+    char *inside = path_join(path, "tokenizer.json");
+    const tl_status status = inside ? read_file(self, inside, error) : FAIL_MEMORY(error);
+    free(inside);
+    return status;
+}
+
+tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path, tl_error *error) {
+    *out = NULL;
+    tl_tokenizer *self = calloc(1, sizeof *self);
+    if (!self) {
+        return FAIL_MEMORY(error);
+    }
+    const tl_status status = read_path(self, path, error);
+    if (status != TL_OK) {
+        tl_tokenizer_free(self);
+        return status;
+    }
+    *out = self;
+    return TL_OK;
+}
+
+void tl_tokenizer_free(tl_tokenizer *tokenizer) {
+    if (!tokenizer) {
+        return;
+    }
+    vocabulary_free(&tokenizer->tokens);
+    added_set_free(&tokenizer->raw_tokens);
+    stage_list_free(&tokenizer->normalizer);
+    added_set_free(&tokenizer->normalized_tokens);
+    stage_list_free(&tokenizer->pre_tokenizer);
+    bpe_free(&tokenizer->model);
+    free(tokenizer->prefix.items);
+    free(tokenizer->suffix.items);
+    stage_list_free(&tokenizer->decoder);
+    free(tokenizer);
+}
+
+size_t tl_tokenizer_size(const tl_tokenizer *tokenizer) {
+    return tokenizer->tokens.size;
+}
+
+const char *tl_tokenizer_token_bytes(const tl_tokenizer *tokenizer, tl_token token, size_t *size) {
+    const vocabulary *tokens = &tokenizer->tokens;
+    if (!vocabulary_has(tokens, token)) {
+        *size = 0;
+        return NULL;
+    }
+    *size = tokens->entries[token].text_size;
+    return tokens->pool.data + tokens->entries[token].text;
+}
