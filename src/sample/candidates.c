@@ -75,13 +75,22 @@ float candidates_score_of(const candidates *self, double weight) {
     return (float)MAX(score, -FLT_MAX);
 }
 
+static bool block_holds(const float *scores, float score) {
+    words found = {0};
+#pragma GCC unroll 4
+    for (int lane = 0; lane < LANES; lane += VECTOR_LANES) {
+        found |= (words)(floats_load(scores + lane) == score);
+    }
+    return (found[0] | found[1] | found[2] | found[3]) != 0;
+}
+
 static void drop_later_ties(candidates *self, cut kept) {
     size_t seen = 0;
     for (size_t block = 0; block < self->block_count; block++) {
-        if (self->peaks[block] < kept.score) {
+        float *scores = self->scores + block * LANES;
+        if (self->peaks[block] < kept.score || !block_holds(scores, kept.score)) {
             continue;
         }
-        float *scores = self->scores + block * LANES;
         for (int lane = 0; lane < LANES; lane++) {
             if (scores[lane] == kept.score && seen++ >= kept.ties) {
                 scores[lane] = -INFINITY;
@@ -91,31 +100,39 @@ static void drop_later_ties(candidates *self, cut kept) {
     }
 }
 
-void candidates_keep(candidates *self, cut kept) {
-    if (kept.ties != ALL_TIES) {
-        drop_later_ties(self, kept);
-    }
-    float *scores = self->scores;
-    float *weights = self->weights;
-    const float lowest = MAX(kept.score, -FLT_MAX);
+void candidates_prune(candidates *self, float score) {
+    const float lowest = MAX(score, -FLT_MAX);
     size_t count = 0;
     for (size_t block = 0; block < self->block_count; block++) {
         if (self->peaks[block] < lowest) {
             continue;
         }
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < LANES; lane += VECTOR_LANES) {
-            const size_t from = block * LANES + lane;
-            const size_t to = count * LANES + lane;
-            const floats values = floats_load(scores + from);
-            const words stays = (words)(values >= lowest);
-            floats_store(scores + to, floats_select(stays, values, floats_all(-INFINITY)));
-            floats_store(weights + to, (floats)(stays & (words)floats_load(weights + from)));
+        if (count < block) {
+            const size_t bytes = LANES * sizeof(float);
+            memcpy(self->scores + count * LANES, self->scores + block * LANES, bytes);
+            memcpy(self->weights + count * LANES, self->weights + block * LANES, bytes);
+            self->first_ids[count] = self->first_ids[block];
+            self->peaks[count] = self->peaks[block];
         }
-        self->first_ids[count] = self->first_ids[block];
-        self->peaks[count++] = self->peaks[block];
+        count++;
     }
     self->block_count = count;
+}
+
+void candidates_keep(candidates *self, cut kept) {
+    if (kept.ties != ALL_TIES) {
+        drop_later_ties(self, kept);
+    }
+    candidates_prune(self, kept.score);
+    float *scores = self->scores;
+    float *weights = self->weights;
+    const size_t size = self->block_count * LANES;
+    for (size_t i = 0; i < size; i += VECTOR_LANES) {
+        const floats values = floats_load(scores + i);
+        const words stays = (words)(values >= kept.score);
+        floats_store(scores + i, floats_select(stays, values, floats_all(-INFINITY)));
+        floats_store(weights + i, (floats)(stays & (words)floats_load(weights + i)));
+    }
 }
 
 static double block_weight(const float *weights) {

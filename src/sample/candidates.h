@@ -34,6 +34,9 @@ double candidates_weigh(candidates *self);
 // The score whose weight is `weight`.
 float candidates_score_of(const candidates *self, double weight);
 
+// Drops only the whole blocks below `score`: a cheap way to shorten the list before ranking it.
+void candidates_prune(candidates *self, float score);
+
 // `kept` must leave at least one token.
 void candidates_keep(candidates *self, cut kept);
 

@@ -11,10 +11,6 @@ static void keep_best(candidates *tokens, const float *amounts, double target) {
     candidates_keep(tokens, cut_find(tokens->scores, amounts, count, target, &tokens->scratch));
 }
 
-static void keep_weights_from(candidates *tokens, double weight) {
-    candidates_keep(tokens, (cut){candidates_score_of(tokens, weight), ALL_TIES});
-}
-
 static void top_k(candidates *tokens, const tl_sampling *sampling) {
     const size_t k = sampling->top_k;
     if (k == 0 || k >= tokens->vocabulary_size) {
@@ -24,7 +20,7 @@ static void top_k(candidates *tokens, const tl_sampling *sampling) {
         // At least k tokens reach the k-th highest peak, and that is far cheaper to find.
         const cut bound =
             cut_find(tokens->peaks, NULL, tokens->block_count, (double)k, &tokens->scratch);
-        candidates_keep(tokens, (cut){bound.score, ALL_TIES});
+        candidates_prune(tokens, bound.score);
     }
     keep_best(tokens, NULL, (double)k);
 }
@@ -37,14 +33,15 @@ static void top_p(candidates *tokens, const tl_sampling *sampling) {
     }
     const double total = candidates_weigh(tokens);
     // Tokens this light cannot fill even half of what is cut, so they need no ranking.
-    keep_weights_from(tokens, (1 - p) * total / 2 / (double)tokens->vocabulary_size);
+    const double light = (1 - p) * total / 2 / (double)tokens->vocabulary_size;
+    candidates_prune(tokens, candidates_score_of(tokens, light));
     keep_best(tokens, tokens->weights, p * total);
 }
 
 // Nguyen 2024, arXiv:2407.01082
 static void min_p(candidates *tokens, const tl_sampling *sampling) {
     if (sampling->min_p > 0) {
-        keep_weights_from(tokens, sampling->min_p);
+        candidates_keep(tokens, (cut){candidates_score_of(tokens, sampling->min_p), ALL_TIES});
     }
 }
 
