@@ -109,7 +109,14 @@ static tl_status read_tokens(tl_tokenizer *self, const settings *keys, tl_error 
             self->tokens.entries[token].flags |= TOKEN_LITERAL;
         }
     }
+    vocabulary_index(&self->tokens);
     return TL_OK;
+}
+
+static merge_spelling next_merge(void *merges, size_t rank) {
+    (void)rank;
+    const gguf_string line = gguf_next_string(merges);
+    return (merge_spelling){.left = {.data = line.data, .size = line.size}};
 }
 
 static tl_status configure_byte_level(tl_tokenizer *self, const settings *keys, tl_error *error) {
@@ -129,14 +136,9 @@ static tl_status configure_byte_level(tl_tokenizer *self, const settings *keys, 
     self->model.ignore_merges = split->ignore_merges;
     self->model.unknown = NO_TOKEN;
     TRY(read_tokens(self, keys, error));
-    TRY(merges_reserve(&self->model.merges, keys->merges.count, error));
     gguf_array merges = keys->merges;
-    for (size_t i = 0; i < keys->merges.count; i++) {
-        const gguf_string text = gguf_next_string(&merges);
-        const fragment line = {.data = text.data, .size = text.size};
-        TRY(merges_add_line(&self->model.merges, &self->tokens, line, error));
-    }
-    return TL_OK;
+    return merges_read(&self->model.merges, &self->tokens, merges.count, next_merge, &merges,
+                       error);
 }
 
 // Text never merges into a special token.

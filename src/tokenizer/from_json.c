@@ -21,7 +21,11 @@ static tl_status check_model(const json_t *model, tl_error *error) {
             return FAIL(error, TL_ERR_UNSUPPORTED, "\"%s\" is not supported", affixes[i]);
         }
     }
-    if (json_number_value(field_get(model, "dropout")) != 0) {
+    const json_t *dropout = field_get(model, "dropout");
+    if (dropout && !json_is_number(dropout)) {
+        return FAIL(error, TL_ERR_FORMAT, "\"dropout\" must be a number");
+    }
+    if (json_number_value(dropout) != 0) {
         return FAIL(error, TL_ERR_UNSUPPORTED, "\"dropout\" is not supported");
     }
     if (!json_is_object(field_get(model, "vocab"))) {
@@ -61,21 +65,18 @@ static tl_status read_vocabulary(vocabulary *tokens, json_t *vocab, const json_t
         const tl_token token = (tl_token)json_integer_value(id);
         TRY(vocabulary_add(tokens, token, spelling, strlen(spelling), error));
     }
+    vocabulary_index(tokens);
     return TL_OK;
 }
 
-static tl_status read_merge(tl_tokenizer *self, const json_t *merge, tl_error *error) {
-    merge_table *merges = &self->model.merges;
-    if (json_is_string(merge)) {
-        return merges_add_line(merges, &self->tokens, fragment_of_json(merge), error);
+static merge_spelling next_merge(void *merges, size_t rank) {
+    const json_t *merge = json_array_get(merges, rank);
+    const merge_spelling pair = {fragment_of_json(json_array_get(merge, 0)),
+                                 fragment_of_json(json_array_get(merge, 1))};
+    if (json_array_size(merge) == 2 && pair.left.data && pair.right.data) {
+        return pair;
     }
-    const fragment left = fragment_of_json(json_array_get(merge, 0));
-    const fragment right = fragment_of_json(json_array_get(merge, 1));
-    if (json_array_size(merge) != 2 || !left.data || !right.data) {
-        return FAIL(error, TL_ERR_FORMAT, "merge %zu must be a string or a pair of strings",
-                    merges->count);
-    }
-    return merges_add(merges, &self->tokens, left, right, error);
+    return (merge_spelling){.left = fragment_of_json(merge)};
 }
 
 static tl_status read_unknown(bpe_model *bpe, const json_t *model, tl_error *error) {
@@ -101,11 +102,8 @@ static tl_status read_model(tl_tokenizer *self, const json_t *root, tl_error *er
     TRY(field_flag(&bpe->fuse_unknown, model, "fuse_unk", error));
     TRY(read_unknown(bpe, model, error));
     TRY(field_array(&merges, model, "merges", error));
-    TRY(merges_reserve(&bpe->merges, json_array_size(merges), error));
-    for (size_t i = 0; i < json_array_size(merges); i++) {
-        TRY(read_merge(self, json_array_get(merges, i), error));
-    }
-    return TL_OK;
+    return merges_read(&bpe->merges, &self->tokens, json_array_size(merges), next_merge, merges,
+                       error);
 }
 
 static tl_status read_added_token(tl_tokenizer *self, const json_t *item, const json_t *vocab,

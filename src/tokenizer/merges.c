@@ -1,4 +1,4 @@
-// Builds the table of merges from their spellings.
+// Builds the table of merges from their spellings, in batches: the time goes on cache misses.
 #include "tokenizer/merges.h"
 
 #include <stdlib.h>
@@ -6,9 +6,95 @@
 
 #include "base/sizes.h"
 
-enum { QUOTED_BYTES = 60 };
+enum { LEFT, RIGHT, RESULT, PIECES_PER_MERGE };
+enum { MERGE_BATCH = LOOKUP_BATCH / PIECES_PER_MERGE, QUOTED_BYTES = 60 };
 
-tl_status merges_reserve(merge_table *self, size_t count, tl_error *error) {
+typedef struct batch {
+    size_t first_rank;
+    size_t count;
+    merge_spelling spellings[MERGE_BATCH];
+    fragment pieces[LOOKUP_BATCH];  // [count][PIECES_PER_MERGE], in `bytes`
+    tl_token ids[LOOKUP_BATCH];
+    char *bytes;
+    size_t capacity;
+} batch;
+
+static int quoted(fragment text) {
+    return (int)MIN(text.size, QUOTED_BYTES);
+}
+
+static tl_status split_spelling(merge_spelling *merge, size_t rank, tl_error *error) {
+    if (merge->right.data) {
+        return TL_OK;
+    }
+    const fragment line = merge->left;
+    const char *space = line.size > 1 ? memchr(line.data + 1, ' ', line.size - 1) : NULL;
+    if (!space) {
+        return FAIL(error, TL_ERR_FORMAT, "merge %zu is not a pair of tokens", rank);
+    }
+    merge->left.size = (size_t)(space - line.data);
+    merge->right = fragment_part(line, merge->left.size + 1, line.size);
+    return TL_OK;
+}
+
+static tl_status fail_missing(const batch *work, size_t index, tl_error *error) {
+    const merge_spelling *merge = &work->spellings[index];
+    return FAIL(error, TL_ERR_FORMAT,
+                "merge %zu: the vocabulary lacks \"%.*s\", \"%.*s\" or their join",
+                work->first_rank + index, quoted(merge->left), merge->left.data,
+                quoted(merge->right), merge->right.data);
+}
+
+static tl_status spell_pieces(batch *work, const vocabulary *tokens, tl_error *error) {
+    size_t total = 1;
+    for (size_t i = 0; i < work->count; i++) {
+        TRY(split_spelling(&work->spellings[i], work->first_rank + i, error));
+        total += work->spellings[i].left.size + work->spellings[i].right.size;
+    }
+    if (!RESERVE(work->bytes, work->capacity, total)) {
+        return FAIL_MEMORY(error);
+    }
+    char *next = work->bytes;
+    for (size_t i = 0; i < work->count; i++) {
+        const merge_spelling *merge = &work->spellings[i];
+        size_t left = 0;
+        size_t right = 0;
+        if (!vocabulary_piece_of(tokens, next, &left, merge->left.data, merge->left.size) ||
+            !vocabulary_piece_of(tokens, next + left, &right, merge->right.data,
+                                 merge->right.size)) {
+            return fail_missing(work, i, error);
+        }
+        fragment *pieces = work->pieces + i * PIECES_PER_MERGE;
+        pieces[LEFT] = (fragment){.data = next, .size = left};
+        pieces[RIGHT] = (fragment){.data = next + left, .size = right};
+        pieces[RESULT] = (fragment){.data = next, .size = left + right};
+        next += left + right;
+    }
+    return TL_OK;
+}
+
+static tl_status add_batch(merge_table *self, batch *work, const vocabulary *tokens,
+                           tl_error *error) {
+    TRY(spell_pieces(work, tokens, error));
+    vocabulary_find_batch(tokens, work->pieces, work->count * PIECES_PER_MERGE, work->ids);
+    uint64_t keys[MERGE_BATCH];
+    const size_t count = work->count;
+    for (size_t i = 0; i < count; i++) {
+        const tl_token *ids = work->ids + i * PIECES_PER_MERGE;
+        if (ids[LEFT] == NO_TOKEN || ids[RIGHT] == NO_TOKEN || ids[RESULT] == NO_TOKEN) {
+            return fail_missing(work, i, error);
+        }
+        self->results[work->first_rank + i] = ids[RESULT];
+        keys[i] = merges_key(ids[LEFT], ids[RIGHT]);
+        __builtin_prefetch(&self->slots[merges_home(self, keys[i])]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        *merges_slot(self, keys[i]) = keys[i] << RANK_BITS | (work->first_rank + i + 1);
+    }
+    return TL_OK;
+}
+
+static tl_status reserve(merge_table *self, size_t count, tl_error *error) {
     if (count > MAX_MERGES) {
         return FAIL(error, TL_ERR_LIMIT, "there are %zu merges; the limit is %d", count,
                     MAX_MERGES);
@@ -19,56 +105,25 @@ tl_status merges_reserve(merge_table *self, size_t count, tl_error *error) {
     }
     self->slots = calloc((size_t)1 << self->slot_bits, sizeof *self->slots);
     self->results = calloc(count + 1, sizeof *self->results);
-    self->scratch = malloc(2 * (size_t)MAX_TOKEN_BYTES);
-    return self->slots && self->results && self->scratch ? TL_OK : FAIL_MEMORY(error);
+    return self->slots && self->results ? TL_OK : FAIL_MEMORY(error);
+}
+
+tl_status merges_read(merge_table *self, const vocabulary *tokens, size_t count, merge_source next,
+                      void *context, tl_error *error) {
+    tl_status status = reserve(self, count, error);
+    batch work = {0};
+    for (; status == TL_OK && work.first_rank < count; work.first_rank += work.count) {
+        work.count = MIN(count - work.first_rank, MERGE_BATCH);
+        for (size_t i = 0; i < work.count; i++) {
+            work.spellings[i] = next(context, work.first_rank + i);
+        }
+        status = add_batch(self, &work, tokens, error);
+    }
+    free(work.bytes);
+    return status;
 }
 
 void merges_free(merge_table *self) {
     free(self->slots);
     free(self->results);
-    free(self->scratch);
-}
-
-static int quoted(fragment text) {
-    return (int)MIN(text.size, QUOTED_BYTES);
-}
-
-tl_status merges_add(merge_table *self, const vocabulary *tokens, fragment left, fragment right,
-                     tl_error *error) {
-    const fragment parts[] = {left, right};
-    tl_token ids[2];
-    size_t size = 0;
-    for (size_t i = 0; i < 2; i++) {
-        char *piece = self->scratch + size;
-        size_t piece_size = 0;
-        ids[i] = vocabulary_piece_of(tokens, piece, &piece_size, parts[i].data, parts[i].size)
-                     ? vocabulary_find(tokens, piece, piece_size)
-                     : NO_TOKEN;
-        if (ids[i] == NO_TOKEN) {
-            return FAIL(error, TL_ERR_FORMAT, "merge %zu: \"%.*s\" is not in the vocabulary",
-                        self->count, quoted(parts[i]), parts[i].data);
-        }
-        size += piece_size;
-    }
-    const tl_token result = vocabulary_find(tokens, self->scratch, size);
-    if (result == NO_TOKEN) {
-        return FAIL(error, TL_ERR_FORMAT, "merge %zu: \"%.*s%.*s\" is not in the vocabulary",
-                    self->count, quoted(left), left.data, quoted(right), right.data);
-    }
-    const uint64_t key = merges_key(ids[0], ids[1]);
-    self->results[self->count++] = result;
-    *merges_slot(self, key) = key << RANK_BITS | self->count;
-    return TL_OK;
-}
-
-tl_status merges_add_line(merge_table *self, const vocabulary *tokens, fragment line,
-                          tl_error *error) {
-    const char *space = line.size > 1 ? memchr(line.data + 1, ' ', line.size - 1) : NULL;
-    if (!space) {
-        return FAIL(error, TL_ERR_FORMAT, "merge %zu: \"%.*s\" is not two tokens and a space",
-                    self->count, quoted(line), line.data);
-    }
-    const size_t at = (size_t)(space - line.data);
-    return merges_add(self, tokens, fragment_part(line, 0, at),
-                      fragment_part(line, at + 1, line.size), error);
 }

@@ -11,27 +11,34 @@ typedef struct merge_table {
     uint64_t *slots;  // open addressing: left id, right id and rank + 1, or 0
     int slot_bits;
     tl_token *results;  // by rank
-    size_t count;
-    char *scratch;  // for the pieces of a merge that is being added
 } merge_table;
 
-tl_status merges_reserve(merge_table *self, size_t count, tl_error *error);
-void merges_free(merge_table *self);
+// A merge as a file spells it: two parts, or "left right" in `left` and NULL in `right`. Anything
+// else has NULL in both.
+typedef struct merge_spelling {
+    fragment left;
+    fragment right;
+} merge_spelling;
 
-// Adds the next merge, spelt as in a file: as its two parts, or as "left right".
-tl_status merges_add(merge_table *self, const vocabulary *tokens, fragment left, fragment right,
-                     tl_error *error);
-tl_status merges_add_line(merge_table *self, const vocabulary *tokens, fragment line,
-                          tl_error *error);
+// Called once for each rank, in order. The strings must last until merges_read returns.
+typedef merge_spelling (*merge_source)(void *context, size_t rank);
+
+tl_status merges_read(merge_table *self, const vocabulary *tokens, size_t count, merge_source next,
+                      void *context, tl_error *error);
+void merges_free(merge_table *self);
 
 static inline uint64_t merges_key(tl_token left, tl_token right) {
     return (uint64_t)left << TOKEN_BITS | (uint64_t)right;
 }
 
+static inline size_t merges_home(const merge_table *self, uint64_t key) {
+    return (size_t)(key * 0x9E3779B97F4A7C15U >> (64 - self->slot_bits));
+}
+
 // The slot that holds `key`, or the empty one where it belongs.
 static inline uint64_t *merges_slot(const merge_table *self, uint64_t key) {
     const size_t mask = ((size_t)1 << self->slot_bits) - 1;
-    size_t at = (size_t)(key * 0x9E3779B97F4A7C15U >> (64 - self->slot_bits));
+    size_t at = merges_home(self, key);
     while (self->slots[at] != 0 && self->slots[at] >> RANK_BITS != key) {
         at = (at + 1) & mask;
     }

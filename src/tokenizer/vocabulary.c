@@ -126,13 +126,63 @@ tl_status vocabulary_add(vocabulary *self, tl_token token, const char *spelling,
         entry->text_size = (uint16_t)size;
         buffer_truncate(&self->pool, entry->piece + size);
     }
-    const uint64_t hash = hash_bytes(piece, size);
-    uint32_t *slot = find_slot(self, piece, size, hash);
-    if (*slot == 0) {
-        *slot = tag_of(hash) | (uint32_t)(token + 1);
-    }
+    entry->flags |= TOKEN_INDEXED;
     self->longest_piece = MAX(self->longest_piece, size);
     return TL_OK;
+}
+
+static uint64_t hash_and_prefetch(const vocabulary *self, const char *piece, size_t size) {
+    const uint64_t hash = hash_bytes(piece, size);
+    __builtin_prefetch(&self->slots[hash & self->slot_mask]);
+    return hash;
+}
+
+void vocabulary_index(vocabulary *self) {
+    for (size_t first = 0; first < self->size; first += LOOKUP_BATCH) {
+        const token_entry *entries = self->entries + first;
+        const size_t count = MIN(self->size - first, LOOKUP_BATCH);
+        uint64_t hashes[LOOKUP_BATCH];
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] =
+                hash_and_prefetch(self, self->pool.data + entries[i].piece, entries[i].piece_size);
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t *slot = find_slot(self, self->pool.data + entries[i].piece,
+                                       entries[i].piece_size, hashes[i]);
+            if (*slot == 0 && entries[i].flags & TOKEN_INDEXED) {
+                *slot = tag_of(hashes[i]) | (uint32_t)(first + i + 1);
+            }
+        }
+    }
+}
+
+// The first token whose hash looks the same, which is nearly always the one, or else token 0.
+static const token_entry *likely_entry(const vocabulary *self, uint64_t hash) {
+    for (size_t at = hash;; at++) {
+        const uint32_t slot = self->slots[at & self->slot_mask];
+        if (slot == 0 || (slot & ~(uint32_t)MAX_TOKENS) == tag_of(hash)) {
+            return &self->entries[MAX(token_in(slot), 0)];
+        }
+    }
+}
+
+void vocabulary_find_batch(const vocabulary *self, const fragment *pieces, size_t count,
+                           tl_token *found) {
+    uint64_t hashes[LOOKUP_BATCH];
+    const token_entry *likely[LOOKUP_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_and_prefetch(self, pieces[i].data, pieces[i].size);
+    }
+    for (size_t i = 0; i < count; i++) {
+        likely[i] = likely_entry(self, hashes[i]);
+        __builtin_prefetch(likely[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(self->pool.data + likely[i]->piece);
+    }
+    for (size_t i = 0; i < count; i++) {
+        found[i] = token_in(*find_slot(self, pieces[i].data, pieces[i].size, hashes[i]));
+    }
 }
 
 tl_token vocabulary_find(const vocabulary *self, const char *piece, size_t size) {
@@ -144,9 +194,6 @@ tl_token vocabulary_find(const vocabulary *self, const char *piece, size_t size)
 
 bool vocabulary_piece_of(const vocabulary *self, char *piece, size_t *piece_size,
                          const char *spelling, size_t size) {
-    if (size > MAX_TOKEN_BYTES) {
-        return false;
-    }
     if (self->byte_level) {
         return bytes_from_spelling(piece, piece_size, spelling, size);
     }

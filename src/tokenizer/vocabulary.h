@@ -2,20 +2,21 @@
 #ifndef TOKENIZER_VOCABULARY_H
 #define TOKENIZER_VOCABULARY_H
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "tokenizer/fragment.h"
 
 enum {
     NO_TOKEN = -1,
     TOKEN_BITS = 21,
     MAX_TOKENS = (1 << TOKEN_BITS) - 1,
     MAX_TOKEN_BYTES = UINT16_MAX,
+    LOOKUP_BATCH = 96,
 };
 
 enum {
     TOKEN_PRESENT = 1,  // ids may have gaps
     TOKEN_SPECIAL = 2,
     TOKEN_LITERAL = 4,  // its text is set already, and no decoder changes it
+    TOKEN_INDEXED = 8,  // the model can produce it
 };
 
 typedef struct token_entry {
@@ -40,7 +41,7 @@ typedef struct vocabulary {
 tl_status vocabulary_reserve(vocabulary *self, size_t size, tl_error *error);
 void vocabulary_free(vocabulary *self);
 
-// Adds a piece as a file spells it. Of equal pieces, vocabulary_find gives the first.
+// Adds a piece as a file spells it.
 tl_status vocabulary_add(vocabulary *self, tl_token token, const char *spelling, size_t size,
                          tl_error *error);
 
@@ -52,11 +53,17 @@ tl_status vocabulary_add_outside(vocabulary *self, tl_token token, const char *t
 tl_status vocabulary_set_text(vocabulary *self, tl_token token, const char *text, size_t size,
                               tl_error *error);
 
+// Comes after the last vocabulary_add and before any lookup. Of equal pieces, the lowest id wins.
+void vocabulary_index(vocabulary *self);
+
 // NO_TOKEN for a piece that is not there.
 tl_token vocabulary_find(const vocabulary *self, const char *piece, size_t size);
 
-// Writes the piece that a file's spelling stands for, which is no longer than the spelling or
-// MAX_TOKEN_BYTES. False if it cannot be a piece.
+// The same for up to LOOKUP_BATCH pieces, whose waits for memory then overlap.
+void vocabulary_find_batch(const vocabulary *self, const fragment *pieces, size_t count,
+                           tl_token *found);
+
+// Turns a file's spelling into the piece, which is no longer. False if it cannot be one.
 bool vocabulary_piece_of(const vocabulary *self, char *piece, size_t *piece_size,
                          const char *spelling, size_t size);
 
