@@ -48,8 +48,8 @@ static bool is_one_of(gguf_string text, const char *const *names) {
 // Converters have written these markers as plain or user-defined tokens.
 static bool is_end_marker(gguf_string text) {
     static const char *const markers[] = {
-        "<|endoftext|>", "<|end_of_text|>", "<|im_end|>",    "<|eot_id|>",
-        "<|eom_id|>",    "<|end|>",         "<end_of_turn>", NULL,
+        "<|endoftext|>", "<|end_of_text|>", "<|im_end|>", "<|eot_id|>", "<|eom_id|>",
+        "<|end|>",       "<end_of_turn>",   "</s>",       NULL,
     };
     return text.size > 0 && text.data[0] == '<' && is_one_of(text, markers);
 }
