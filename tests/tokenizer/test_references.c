@@ -1,0 +1,89 @@
+// Ids and decoded text equal those that `tokenizers` and `sentencepiece` recorded.
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "tokenizer/helpers.h"
+
+typedef struct reference {
+    const char *tokenizer;
+    const char *cases;
+} reference;
+
+static ids check_ids(const tl_tokenizer *tokenizer, const json_t *row, const char *key,
+                     unsigned flags) {
+    const json_t *text = json_object_get(row, "text");
+    const json_t *expected = json_object_get(row, key);
+    const ids got = encode(tokenizer, json_string_value(text), json_string_length(text), flags);
+    bool same = got.count == json_array_size(expected);
+    for (size_t i = 0; same && i < got.count; i++) {
+        same = got.items[i] == json_integer_value(json_array_get(expected, i));
+    }
+    if (!same) {
+        fail_msg("wrong %s for \"%s\"", key, json_string_value(text));
+    }
+    return got;
+}
+
+static void check_text(const tl_tokenizer *tokenizer, ids tokens, const json_t *expected,
+                       unsigned flags) {
+    buffer text = decode(tokenizer, tokens, flags, "");
+    assert_string_equal(text.data, json_string_value(expected));
+    assert_int_equal(text.size, json_string_length(expected));
+    assert_memory_equal(text.data, json_string_value(expected), text.size);
+    buffer_free(&text);
+}
+
+static void check_row(const tl_tokenizer *tokenizer, const json_t *row) {
+    const ids plain = check_ids(tokenizer, row, "plain", 0);
+    if (json_object_get(row, "ids")) {
+        const ids full = check_ids(tokenizer, row, "ids", ALL_SPECIAL);
+        check_text(tokenizer, full, json_object_get(row, "decoded"), 0);
+        check_text(tokenizer, full, json_object_get(row, "skipped"), TL_DECODE_SKIP_SPECIAL);
+        tl_free(full.items);
+    } else {
+        check_text(tokenizer, plain, json_object_get(row, "plain_decoded"), 0);
+    }
+    tl_free(plain.items);
+}
+
+static void matches_reference(void **state) {
+    const reference *files = *state;
+    tl_tokenizer *tokenizer = load(files->tokenizer);
+    mapped_file cases;
+    ASSERT_OK(file_map(&cases, files->cases, &error));
+    const char *text = (const char *)cases.data;
+    size_t rows = 0;
+    for (size_t start = 0, end = 0; end < cases.size; end++) {
+        if (text[end] == '\n') {
+            json_t *row = NULL;
+            ASSERT_OK(json_parse(&row, text + start, end - start, files->cases, &error));
+            check_row(tokenizer, row);
+            json_decref(row);
+            start = end + 1;
+            rows++;
+        }
+    }
+    assert_true(rows > 20);
+    file_unmap(&cases);
+    tl_tokenizer_free(tokenizer);
+}
+
+#define REFERENCE(stem, format)                                                              \
+    {                                                                                        \
+        .name = stem "_" format "_matches_its_reference", .test_func = matches_reference,    \
+        .initial_state = &(reference){TOKENIZERS stem "." format, TOKENIZERS stem ".cases"}, \
+    }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        REFERENCE("gpt2", "json"),    REFERENCE("smollm", "json"),
+        REFERENCE("llama3", "json"),  REFERENCE("qwen2_nfc", "json"),
+        REFERENCE("splits", "json"),  REFERENCE("llama2", "json"),
+        REFERENCE("mistral", "json"), REFERENCE("metaspace", "json"),
+        REFERENCE("gpt2", "gguf"),    REFERENCE("smollm", "gguf"),
+        REFERENCE("llama3", "gguf"),  REFERENCE("qwen2", "gguf"),
+        REFERENCE("unnamed", "gguf"), REFERENCE("sentencepiece", "gguf"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
