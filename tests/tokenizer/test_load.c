@@ -3,9 +3,10 @@
 #include "tokenizer/helpers.h"
 
 #define WITH(section, component) "{'" section "':" component "," HI_MODEL "}"
-#define SPLIT(regex)                                                                              \
-    WITH("pre_tokenizer", "{'type':'Split','behavior':'Isolated','pattern':{'Regex':'" regex "'}" \
-                                                                                             "}")
+#define SPLIT(regex)                                                                         \
+    WITH("pre_tokenizer", "{'type':'Split','behavior':'Isolated','pattern':{'Regex':'" regex \
+                          "'}"                                                               \
+                          "}")
 
 typedef struct refusal {
     const char *input;
