@@ -149,7 +149,7 @@ static void encode_q4_0(const float *values, void *blocks, size_t count) {
             const float inverse = 1 / scale;
             for (int i = 0; i < SHORT_BLOCK; i++) {
                 const uint8_t code = (uint8_t)(values[i] * inverse + 8.5F);
-                codes[i] = code < 15 ? code : 15;
+                codes[i] = (uint8_t)(code - (code >> 4));  // 16 becomes 15
             }
         } else {
             memset(codes, 8, sizeof codes);

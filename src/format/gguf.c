@@ -187,7 +187,7 @@ const gguf_entry *gguf_find(const gguf_file *self, const char *key) {
 }
 
 static tl_status read_tensor(parser *self, uint64_t *offset) {
-    tensor item = {.path = self->file->path};
+    tensor item = {.path = self->file->path, .file = self->file->mapping};
     TRY(read_name(self, &item.name));
     const uint64_t rank = cursor_unsigned(&self->input, 4);
     if (rank > MAX_RANK) {
@@ -221,7 +221,7 @@ static tl_status place_tensors(parser *self, const uint64_t *offsets) {
                     file->path, alignment);
     }
     const size_t header_size = file->mapping.size - self->input.left;
-    const size_t start = MIN(ROUND_UP(header_size, (size_t)alignment), file->mapping.size);
+    const size_t start = ROUND_UP(header_size, (size_t)alignment);
     for (size_t i = 0; i < file->tensors.count; i++) {
         tensor *item = &file->tensors.items[i];
         if (offsets[i] % (uint64_t)alignment != 0) {
@@ -229,8 +229,7 @@ static tl_status place_tensors(parser *self, const uint64_t *offsets) {
                         file->path, item->name);
         }
         if (item->type != BLOCK_TYPE_COUNT) {
-            TRY(tensor_place(item, file->mapping.data + start, file->mapping.size - start,
-                             offsets[i], self->error));
+            TRY(tensor_place(item, start, offsets[i], self->error));
         }
     }
     return TL_OK;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/memory.h"
+#include "base/sizes.h"
 #include "format/cursor.h"
 
 // Whatever the locale: type names are ASCII.
@@ -34,8 +36,7 @@ tl_status tensor_check_type(const tensor *self, tl_error *error) {
                 self->path, self->name, self->type_name);
 }
 
-tl_status tensor_place(tensor *self, const uint8_t *area, size_t size, uint64_t offset,
-                       tl_error *error) {
+tl_status tensor_place(tensor *self, size_t header_size, uint64_t offset, tl_error *error) {
     const block_traits *traits = &BLOCK_TRAITS[self->type];
     const uint64_t columns = self->rank > 0 ? self->shape[self->rank - 1] : 1;
     if (columns % (uint64_t)traits->values != 0) {
@@ -49,7 +50,8 @@ tl_status tensor_place(tensor *self, const uint8_t *area, size_t size, uint64_t 
                         self->path, self->name);
         }
     }
-    cursor input = {.next = area, .left = size};
+    cursor input = {.next = self->file.data, .left = self->file.size};
+    cursor_take(&input, header_size, 1);
     cursor_take(&input, offset, 1);
     self->data = cursor_take(&input, blocks, (size_t)traits->bytes);
     if (input.overrun) {
@@ -60,6 +62,15 @@ tl_status tensor_place(tensor *self, const uint8_t *area, size_t size, uint64_t 
     }
     self->size = (size_t)(input.next - self->data);
     return TL_OK;
+}
+
+// One page fault may map any of the file's pages within the same huge page of addresses.
+void tensor_drop_pages(const tensor *self, size_t offset, size_t size) {
+    const uintptr_t file = (uintptr_t)self->file.data;
+    const uintptr_t first = (uintptr_t)self->data + offset;
+    const uintptr_t start = MAX(first / HUGE_PAGE * HUGE_PAGE, file);
+    const uintptr_t end = MIN(ROUND_UP(first + size, HUGE_PAGE), file + self->file.size);
+    file_drop_pages(self->file.data + (start - file), end - start);
 }
 
 tl_status tensor_list_add(tensor_list *self, const tensor *item, tl_error *error) {
@@ -77,10 +88,29 @@ static int compare_names(const void *left, const void *right) {
     return strcmp(((const tensor *)left)->name, ((const tensor *)right)->name);
 }
 
-tl_status tensor_list_sort(tensor_list *self, tl_error *error) {
-    if (self->count > 1) {
-        qsort(self->items, self->count, sizeof *self->items, compare_names);
+// An empty tensor comes before the one that starts at its place.
+static int compare_places(const void *left, const void *right) {
+    const tensor *first = left;
+    const tensor *second = right;
+    if (first->data != second->data) {
+        return (uintptr_t)first->data < (uintptr_t)second->data ? -1 : 1;
     }
+    return (first->size > second->size) - (first->size < second->size);
+}
+
+tl_status tensor_list_sort(tensor_list *self, tl_error *error) {
+    if (self->count < 2) {
+        return TL_OK;
+    }
+    qsort(self->items, self->count, sizeof *self->items, compare_places);
+    for (size_t i = 1; i < self->count; i++) {
+        const tensor *item = &self->items[i];
+        if ((uintptr_t)item[-1].data + item[-1].size > (uintptr_t)item->data) {
+            return FAIL(error, TL_ERR_FORMAT, "%s: tensors %s and %s overlap", item->path,
+                        item[-1].name, item->name);
+        }
+    }
+    qsort(self->items, self->count, sizeof *self->items, compare_names);
     for (size_t i = 1; i < self->count; i++) {
         const tensor *item = &self->items[i];
         if (compare_names(item - 1, item) == 0) {

@@ -2,14 +2,15 @@
 #ifndef FORMAT_TENSOR_H
 #define FORMAT_TENSOR_H
 
-#include "base/error.h"
+#include "base/file.h"
 #include "format/blocks.h"
 
 enum { TENSOR_MAX_RANK = 8, TENSOR_MAX_COUNT = 1 << 20 };
 
 typedef struct tensor {
     const char *name;
-    const char *path;       // of its file
+    const char *path;  // of its file
+    mapped_file file;
     const char *type_name;  // as its format spells it
     block_type type;        // BLOCK_TYPE_COUNT for a type that cannot be read
     int rank;
@@ -31,14 +32,16 @@ block_type tensor_type_named(const char *name);
 // Fails with TL_ERR_UNSUPPORTED, naming the type, if the tensor cannot be read.
 tl_status tensor_check_type(const tensor *self, tl_error *error);
 
-// Sets `data` and `size` from the type and shape, for a tensor that starts `offset` bytes into the
-// `size` bytes of `area`. Fails if it does not fit.
-tl_status tensor_place(tensor *self, const uint8_t *area, size_t size, uint64_t offset,
-                       tl_error *error);
+// Sets `data` and `size` from the type and shape, for a tensor that lies `offset` bytes after the
+// file's header. Fails if it does not fit in the file.
+tl_status tensor_place(tensor *self, size_t header_size, uint64_t offset, tl_error *error);
+
+// Gives back the memory that reading this part of the tensor took. It can still be read.
+void tensor_drop_pages(const tensor *self, size_t offset, size_t size);
 
 tl_status tensor_list_add(tensor_list *self, const tensor *item, tl_error *error);
 
-// Orders the list by name, as tensor_list_find needs. Fails if a name comes twice.
+// Orders the list by name, as tensor_list_find needs. Fails if two share a name or bytes.
 tl_status tensor_list_sort(tensor_list *self, tl_error *error);
 
 // NULL if there is none of that name.

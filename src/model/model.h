@@ -6,9 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "kernels/weights.h"
-#include "tokenloom/tokenizer.h"
-
-typedef struct tl_model tl_model;
+#include "tokenloom/model.h"
 
 typedef struct model_shape {
     int layer_count;
@@ -63,6 +61,10 @@ struct tl_model {
     generation_settings generation;
     tl_tokenizer *tokenizer;  // or NULL, for the reason in tokenizer_error
     tl_error tokenizer_error;
+    uint64_t bytes_per_token;
+    const char **notes;
+    size_t note_count;
+    size_t note_capacity;
 
     region matrices;
     arena memory;  // everything else

@@ -1,0 +1,203 @@
+// Loads a model: lays its matrices out in one region, and fills them on all threads while one
+// reads the tokenizer.
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/elementary.h"
+#include "base/pool.h"
+#include "base/sizes.h"
+#include "model/fill.h"
+
+typedef struct panel_task {
+    const placement *place;
+    int first;
+    int end;
+} panel_task;
+
+typedef struct loader {
+    model_plan plan;
+    panel_task *tasks;
+    size_t task_count;
+    size_t task_capacity;
+    uint8_t *scratch;  // [thread, scratch_bytes]
+    size_t scratch_bytes;
+} loader;
+
+// Four bits cost too much accuracy in the matrices that span the vocabulary.
+static block_type quantized_type(const placement *place, block_type wanted) {
+    const block_type stored = place->source->type;
+    if (place->part == PART_POSITION_EMBEDDING) {
+        return stored;
+    }
+    if (wanted == BLOCK_Q4_0 &&
+        (place->part == PART_TOKEN_EMBEDDING || place->part == PART_OUTPUT)) {
+        return BLOCK_TRAITS[stored].values == 1 ? BLOCK_Q8_0 : stored;
+    }
+    return wanted;
+}
+
+static tl_status choose_type(const placement *place, block_type wanted, tl_error *error) {
+    place->matrix->type = quantized_type(place, wanted);
+    const block_traits *traits = &BLOCK_TRAITS[place->matrix->type];
+    if (place->matrix->columns % traits->values != 0) {
+        return FAIL(error, TL_ERR_UNSUPPORTED,
+                    "%s: tensor %s cannot be quantised to %s: its rows of %d values are not whole "
+                    "blocks of %d; load the weights as stored",
+                    place->source->path, place->source->name, traits->name, place->matrix->columns,
+                    traits->values);
+    }
+    return TL_OK;
+}
+
+// Tasks read about a huge page each, which is the unit that source pages are dropped in.
+static tl_status add_tasks(loader *self, const placement *place, tl_error *error) {
+    const int panels = matrix_panel_count(place->matrix);
+    const size_t panel_bytes =
+        PANEL_ROWS * block_bytes(place->source->type, (size_t)place->matrix->columns);
+    const int step = (int)DIVIDE_UP(HUGE_PAGE, panel_bytes);
+    for (int first = 0; first < panels; first += step) {
+        if (!RESERVE(self->tasks, self->task_capacity, self->task_count + 1)) {
+            return FAIL_MEMORY(error);
+        }
+        self->tasks[self->task_count++] = (panel_task){place, first, MIN(first + step, panels)};
+    }
+    self->scratch_bytes = MAX(self->scratch_bytes, fill_scratch_bytes(place));
+    return TL_OK;
+}
+
+static tl_status lay_out_matrices(loader *self, const load_settings *settings, tl_error *error) {
+    const model_plan *plan = &self->plan;
+    const placement *end = plan->placements + plan->placement_count;
+    size_t size = 0;
+    for (const placement *place = plan->placements; place < end; place++) {
+        if (place->matrix) {
+            TRY(settings->quantize ? choose_type(place, settings->weights, error) : TL_OK);
+            TRY(add_tasks(self, place, error));
+            size += matrix_bytes(place->matrix);
+        }
+    }
+    tl_model *model = plan->model;
+    if (!region_allocate(&model->matrices, size)) {
+        return FAIL(error, TL_ERR_MEMORY, "%s: out of memory: the weights need %zu MB",
+                    plan->source.path, size / 1000000);
+    }
+    uint8_t *next = model->matrices.data;
+    for (const placement *place = plan->placements; place < end; place++) {
+        if (place->matrix) {
+            place->matrix->data = next;
+            next += matrix_bytes(place->matrix);
+        }
+    }
+    if (plan->config.tied) {
+        model->output.weight = model->token_embedding;
+    }
+    return TL_OK;
+}
+
+// The tokenizer goes first: it is the longest task, and the other threads take over the rest of
+// its thread's share.
+static void run_task(void *context, int task, int thread) {
+    const loader *self = context;
+    if (task == 0) {
+        tl_model *model = self->plan.model;
+        if (tl_tokenizer_load(&model->tokenizer, self->plan.source.path, &model->tokenizer_error)) {
+            model->tokenizer = NULL;
+        }
+        return;
+    }
+    const panel_task *panels = &self->tasks[task - 1];
+    fill_panels(panels->place, panels->first, panels->end,
+                self->scratch + (size_t)thread * self->scratch_bytes);
+}
+
+static tl_status run_tasks(loader *self, int threads, tl_error *error) {
+    const int count = 1 + (int)self->task_count;
+    threads = MAX(1, MIN(threads, count));
+    self->scratch = aligned_alloc(CACHE_LINE, (size_t)threads * self->scratch_bytes + CACHE_LINE);
+    if (!self->scratch) {
+        return FAIL_MEMORY(error);
+    }
+    pool *workers = NULL;
+    TRY(pool_new(&workers, threads, error));
+    pool_run(workers, run_task, self, count);
+    pool_free(workers);
+    return TL_OK;
+}
+
+static tl_status read_vectors(const model_plan *plan, tl_error *error) {
+    for (size_t i = 0; i < plan->placement_count; i++) {
+        const placement *place = &plan->placements[i];
+        if (place->vector) {
+            float *values =
+                arena_allocate(&plan->model->memory, (size_t)place->rows, sizeof *values);
+            if (!values) {
+                return FAIL_MEMORY(error);
+            }
+            fill_vector(place, values);
+            *place->vector = values;
+        }
+    }
+    return TL_OK;
+}
+
+// 1 / base^(2i / size), rounded to f32 wherever transformers rounds.
+static tl_status compute_rope_frequencies(tl_model *model, float base, tl_error *error) {
+    const int size = model->shape.head_size;
+    float *frequencies = arena_allocate(&model->memory, (size_t)size / 2, sizeof *frequencies);
+    if (!frequencies) {
+        return FAIL_MEMORY(error);
+    }
+    for (int i = 0; i < size / 2; i++) {
+        const float exponent = (float)(2 * i) / (float)size;
+        frequencies[i] = 1 / (float)exp_of(exponent * log_of(base));
+    }
+    model->rope_frequencies = frequencies;
+    return TL_OK;
+}
+
+// A token reads one row of an embedding, and all of everything else.
+static uint64_t count_bytes_per_token(const model_plan *plan) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < plan->placement_count; i++) {
+        const placement *place = &plan->placements[i];
+        const bool one_row = place->part == PART_POSITION_EMBEDDING ||
+                             (place->part == PART_TOKEN_EMBEDDING && !plan->config.tied);
+        const size_t row_bytes =
+            place->matrix ? block_bytes(place->matrix->type, (size_t)place->matrix->columns)
+                          : sizeof(float);
+        bytes += (uint64_t)(one_row ? 1 : place->rows) * row_bytes;
+    }
+    return bytes;
+}
+
+static tl_status load(loader *self, const char *path, const load_settings *settings,
+                      tl_error *error) {
+    model_plan *plan = &self->plan;
+    TRY(plan_open(plan, path, error));
+    TRY(lay_out_matrices(self, settings, error));
+    // Before the matrices, whose tasks then drop the pages that this maps around each vector.
+    TRY(read_vectors(plan, error));
+    if (plan->config.rope_base > 0) {
+        TRY(compute_rope_frequencies(plan->model, (float)plan->config.rope_base, error));
+    }
+    plan->model->bytes_per_token = count_bytes_per_token(plan);
+    return run_tasks(self, settings->threads, error);
+}
+
+tl_status model_load(tl_model **out, const char *path, const load_settings *settings,
+                     tl_error *error) {
+    if (settings->quantize && !BLOCK_TRAITS[settings->weights].encode) {
+        return FAIL(error, TL_ERR_ARGUMENT, "weights cannot be quantised to %s",
+                    BLOCK_TRAITS[settings->weights].name);
+    }
+    loader self = {0};
+    const tl_status status = load(&self, path, settings, error);
+    if (status == TL_OK) {
+        *out = self.plan.model;
+        self.plan.model = NULL;
+    }
+    free(self.scratch);
+    free(self.tasks);
+    plan_close(&self.plan);
+    return status;
+}

@@ -1,0 +1,36 @@
+// The public view of a loaded model.
+#include "model/model.h"
+
+#include <stdlib.h>
+
+void tl_model_free(tl_model *model) {
+    if (!model) {
+        return;
+    }
+    tl_tokenizer_free(model->tokenizer);
+    free(model->notes);
+    region_free(&model->matrices);
+    arena_free(&model->memory);
+    free(model);
+}
+
+tl_status tl_model_tokenizer(const tl_tokenizer **out, const tl_model *model, tl_error *error) {
+    if (!model->tokenizer) {
+        const tl_error *cause = &model->tokenizer_error;
+        return FAIL(error, cause->status, "%s", cause->message);
+    }
+    *out = model->tokenizer;
+    return TL_OK;
+}
+
+size_t tl_model_vocabulary_size(const tl_model *model) {
+    return (size_t)model->shape.vocabulary_size;
+}
+
+uint64_t tl_model_bytes_per_token(const tl_model *model) {
+    return model->bytes_per_token;
+}
+
+const char *tl_model_note(const tl_model *model, size_t index) {
+    return index < model->note_count ? model->notes[index] : NULL;
+}

@@ -1,0 +1,274 @@
+// Matches a model's tensors with the parts of its architecture, and checks each name and shape.
+#include "model/plan.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/sizes.h"
+#include "model/generation.h"
+
+enum { NO_LAYER = -1, TIED_SAMPLE_BYTES = 1 << 16 };
+
+typedef struct binder {
+    model_plan *plan;
+    const model_config *config;
+    bool *used;  // for each tensor of the source
+    int layer;
+    tl_error *error;
+} binder;
+
+typedef struct short_text {
+    char text[192];
+} short_text;
+
+typedef struct extent {
+    int rows;
+    int columns;  // 0 for a vector
+} extent;
+
+static extent extent_of(const model_shape *shape, part which) {
+    const int query_width = shape->head_count * shape->head_size;
+    const int kv_width = shape->kv_head_count * shape->head_size;
+    const extent extents[PART_COUNT] = {
+        [PART_TOKEN_EMBEDDING] = {shape->vocabulary_size, shape->width},
+        [PART_POSITION_EMBEDDING] = {shape->context, shape->width},
+        [PART_FINAL_NORM] = {shape->width, 0},
+        [PART_OUTPUT] = {shape->vocabulary_size, shape->width},
+        [PART_ATTENTION_NORM] = {shape->width, 0},
+        [PART_QUERY] = {query_width, shape->width},
+        [PART_KEY] = {kv_width, shape->width},
+        [PART_VALUE] = {kv_width, shape->width},
+        [PART_QUERY_NORM] = {shape->head_size, 0},
+        [PART_KEY_NORM] = {shape->head_size, 0},
+        [PART_ATTENTION_OUTPUT] = {shape->width, query_width},
+        [PART_MLP_NORM] = {shape->width, 0},
+        [PART_GATE] = {shape->mlp_width, shape->width},
+        [PART_UP] = {shape->mlp_width, shape->width},
+        [PART_DOWN] = {shape->width, shape->mlp_width},
+    };
+    return extents[which];
+}
+
+// The rows that the parts before `end` have in the tensor of `which`.
+static int stacked_rows(const model_config *config, part which, part end) {
+    const char *const *names = config->layout->parts;
+    int rows = 0;
+    for (part other = 0; other < end; other++) {
+        if (names[other] && strcmp(names[other], names[which]) == 0) {
+            rows += extent_of(&config->shape, other).rows;
+        }
+    }
+    return rows;
+}
+
+static short_text full_name(const binder *self, const char *name, const char *suffix) {
+    const layout *names = self->config->layout;
+    short_text full;
+    if (self->layer == NO_LAYER) {
+        snprintf(full.text, sizeof full.text, "%s%s%s", names->prefix, name, suffix);
+    } else {
+        snprintf(full.text, sizeof full.text, "%s%s.%d.%s%s", names->prefix, names->layers,
+                 self->layer, name, suffix);
+    }
+    return full;
+}
+
+// Finds a tensor with or without the layout's prefix, and marks it as used.
+static const tensor *take(binder *self, const char *name, const char *suffix) {
+    const tensor_list *tensors = self->plan->source.tensors;
+    const short_text full = full_name(self, name, suffix);
+    const tensor *found = tensor_list_find(tensors, full.text);
+    if (!found) {
+        found = tensor_list_find(tensors, full.text + strlen(self->config->layout->prefix));
+    }
+    if (found) {
+        self->used[found - tensors->items] = true;
+    }
+    return found;
+}
+
+static short_text shape_text(const tensor *item) {
+    short_text shape = {""};
+    size_t size = 0;
+    for (int i = 0; i < item->rank; i++) {
+        size += (size_t)snprintf(shape.text + size, sizeof shape.text - size, "%s%" PRIu64,
+                                 i > 0 ? ", " : "", item->shape[i]);
+    }
+    return shape;
+}
+
+static tl_status check_shape(const binder *self, const placement *place) {
+    const tensor *item = place->source;
+    tensor expected = {.rank = place->matrix ? 2 : 1};
+    expected.shape[place->transposed] =
+        (uint64_t)stacked_rows(self->config, place->part, PART_COUNT);
+    if (place->matrix) {
+        expected.shape[!place->transposed] = (uint64_t)place->matrix->columns;
+    }
+    if (item->rank != expected.rank ||
+        memcmp(item->shape, expected.shape, sizeof item->shape) != 0) {
+        return FAIL(self->error, TL_ERR_FORMAT,
+                    "%s: tensor %s has shape [%s], but the model's settings call for [%s]",
+                    item->path, item->name, shape_text(item).text, shape_text(&expected).text);
+    }
+    if (place->vector && BLOCK_TRAITS[item->type].values > 1) {
+        return FAIL(self->error, TL_ERR_UNSUPPORTED,
+                    "%s: tensor %s has type %s, but norms and biases must be floats", item->path,
+                    item->name, item->type_name);
+    }
+    return TL_OK;
+}
+
+// `place` comes with its part and its target.
+static tl_status bind(binder *self, placement place, const char *suffix) {
+    const model_config *config = self->config;
+    model_plan *plan = self->plan;
+    const char *name = config->layout->parts[place.part];
+    place.source = take(self, name, suffix);
+    if (!place.source) {
+        const size_t skipped = place.part == PART_OUTPUT ? strlen(config->layout->prefix) : 0;
+        return FAIL(self->error, TL_ERR_FORMAT, "%s: tensor %s is missing", plan->source.path,
+                    full_name(self, name, suffix).text + skipped);
+    }
+    TRY(tensor_check_type(place.source, self->error));
+    const extent size = extent_of(&config->shape, place.part);
+    place.rows = size.rows;
+    place.first_row = stacked_rows(config, place.part, place.part);
+    if (plan->source.format == SOURCE_GGUF && config->architecture->gguf_pairs_adjacent &&
+        (place.part == PART_QUERY || place.part == PART_KEY)) {
+        place.paired_rows = config->shape.head_size;
+    }
+    if (place.matrix) {
+        place.transposed = config->layout->transposed && self->layer != NO_LAYER;
+        *place.matrix =
+            (matrix){.type = place.source->type, .rows = size.rows, .columns = size.columns};
+    }
+    TRY(check_shape(self, &place));
+    if (!RESERVE(plan->placements, plan->placement_capacity, plan->placement_count + 1)) {
+        return FAIL_MEMORY(self->error);
+    }
+    plan->placements[plan->placement_count++] = place;
+    return TL_OK;
+}
+
+static bool has_part(const binder *self, part which) {
+    return self->config->architecture->parts & PART_BIT(which);
+}
+
+static tl_status bind_matrix(binder *self, part which, matrix *target) {
+    if (!has_part(self, which)) {
+        return TL_OK;
+    }
+    return bind(self, (placement){.part = which, .matrix = target}, ".weight");
+}
+
+static tl_status bind_bias(binder *self, part which, const float **target) {
+    const model_config *config = self->config;
+    const bool wanted =
+        (config->biases & PART_BIT(which)) || ((config->optional_biases & PART_BIT(which)) &&
+                                               take(self, config->layout->parts[which], ".bias"));
+    return wanted ? bind(self, (placement){.part = which, .vector = target}, ".bias") : TL_OK;
+}
+
+static tl_status bind_linear(binder *self, part which, linear *target) {
+    TRY(bind_matrix(self, which, &target->weight));
+    return bind_bias(self, which, &target->bias);
+}
+
+static tl_status bind_norm(binder *self, part which, norm *target) {
+    if (!has_part(self, which)) {
+        return TL_OK;
+    }
+    target->kind = self->config->architecture->norm;
+    target->epsilon = (float)self->config->epsilon;
+    TRY(bind(self, (placement){.part = which, .vector = &target->gain}, ".weight"));
+    return bind_bias(self, which, &target->bias);
+}
+
+static void skip_buffers(binder *self) {
+    const layout *names = self->config->layout;
+    for (size_t i = 0; i < COUNT_OF(names->buffers) && names->buffers[i]; i++) {
+        take(self, names->buffers[i], "");
+    }
+}
+
+static tl_status bind_layer(binder *self, layer *target) {
+    skip_buffers(self);
+    TRY(bind_norm(self, PART_ATTENTION_NORM, &target->attention_norm));
+    TRY(bind_linear(self, PART_QUERY, &target->query));
+    TRY(bind_linear(self, PART_KEY, &target->key));
+    TRY(bind_linear(self, PART_VALUE, &target->value));
+    TRY(bind_norm(self, PART_QUERY_NORM, &target->query_norm));
+    TRY(bind_norm(self, PART_KEY_NORM, &target->key_norm));
+    TRY(bind_linear(self, PART_ATTENTION_OUTPUT, &target->attention_output));
+    TRY(bind_norm(self, PART_MLP_NORM, &target->mlp_norm));
+    TRY(bind_linear(self, PART_GATE, &target->gate));
+    TRY(bind_linear(self, PART_UP, &target->up));
+    return bind_linear(self, PART_DOWN, &target->down);
+}
+
+// Some tied checkpoints save the matrix twice. One trained apart differs from its first rows on.
+static tl_status check_tied_copy(binder *self) {
+    const char *const *names = self->config->layout->parts;
+    const tensor *copy = take(self, names[PART_OUTPUT], ".weight");
+    const tensor *original = take(self, names[PART_TOKEN_EMBEDDING], ".weight");
+    if (copy && original &&
+        (copy->size != original->size ||
+         memcmp(copy->data, original->data, MIN(copy->size, TIED_SAMPLE_BYTES)) != 0)) {
+        return FAIL(self->error, TL_ERR_FORMAT,
+                    "%s: tensor %s differs from %s, to which the model ties it; set "
+                    "tie_word_embeddings to false in config.json to use it",
+                    copy->path, copy->name, original->name);
+    }
+    return TL_OK;
+}
+
+static tl_status bind_model(binder *self, tl_model *model) {
+    skip_buffers(self);
+    TRY(bind_matrix(self, PART_TOKEN_EMBEDDING, &model->token_embedding));
+    TRY(bind_matrix(self, PART_POSITION_EMBEDDING, &model->position_embedding));
+    TRY(bind_norm(self, PART_FINAL_NORM, &model->final_norm));
+    TRY(self->config->tied ? check_tied_copy(self)
+                           : bind_linear(self, PART_OUTPUT, &model->output));
+    for (self->layer = 0; self->layer < model->shape.layer_count; self->layer++) {
+        TRY(bind_layer(self, &model->layers[self->layer]));
+    }
+    const tensor_list *tensors = self->plan->source.tensors;
+    for (size_t i = 0; i < tensors->count; i++) {
+        if (!self->used[i]) {
+            return FAIL(self->error, TL_ERR_UNSUPPORTED,
+                        "%s: tensor %s has no place in a %s model with these settings",
+                        tensors->items[i].path, tensors->items[i].name,
+                        self->config->architecture->name);
+        }
+    }
+    return TL_OK;
+}
+
+tl_status plan_open(model_plan *out, const char *path, tl_error *error) {
+    *out = (model_plan){0};
+    TRY(source_open(&out->source, path, error));
+    TRY(config_read(&out->config, &out->source, error));
+    tl_model *model = out->model = calloc(1, sizeof *model);
+    if (!model) {
+        return FAIL_MEMORY(error);
+    }
+    model->shape = out->config.shape;
+    model->activation = out->config.architecture->activation;
+    model->layers = arena_allocate(&model->memory, (size_t)model->shape.layer_count, sizeof(layer));
+    bool *used = arena_allocate(&out->source.memory, out->source.tensors->count, sizeof *used);
+    if (!model->layers || !used) {
+        return FAIL_MEMORY(error);
+    }
+    binder self = {out, &out->config, used, NO_LAYER, error};
+    TRY(bind_model(&self, model));
+    return generation_read(model, &out->source, error);
+}
+
+void plan_close(model_plan *self) {
+    tl_model_free(self->model);
+    free(self->placements);
+    source_close(&self->source);
+}

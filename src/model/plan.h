@@ -1,0 +1,34 @@
+// A checked model whose weights are not read yet: which rows of which tensor fill each piece.
+#ifndef MODEL_PLAN_H
+#define MODEL_PLAN_H
+
+#include "model/config.h"
+
+// Fills a matrix, or a vector, whose elements then count as rows.
+typedef struct placement {
+    part part;
+    const tensor *source;
+    int first_row;  // in the source
+    int rows;
+    int paired_rows;  // the size of a head, if its rows are stored for adjacent pairs; or 0
+    bool transposed;
+    matrix *matrix;
+    const float **vector;
+} placement;
+
+typedef struct model_plan {
+    model_source source;
+    model_config config;
+    tl_model *model;  // whole but for weights and tokenizer; matrices have their stored types
+    placement *placements;
+    size_t placement_count;
+    size_t placement_capacity;
+} model_plan;
+
+// `path` must outlive the plan, which must not move. Call plan_close even after a failure.
+tl_status plan_open(model_plan *out, const char *path, tl_error *error);
+
+// Frees the model too, unless the caller took it and left NULL.
+void plan_close(model_plan *self);
+
+#endif
