@@ -1,0 +1,72 @@
+// Every option, once. Flags, JSON fields, help and the reference page all come from these rows.
+#include "base/sizes.h"
+#include "tokenloom/options.h"
+
+// Each gives a row's type, minimum, maximum and what it accepts.
+#define BOOLEAN TL_OPTION_BOOLEAN, 0, 0, "true or false"
+#define INTEGER(low, high) TL_OPTION_INTEGER, (low), (high), "an integer from " #low " to " #high
+#define COUNT(low) TL_OPTION_INTEGER, (low), INT32_MAX, "an integer from " #low " to 2^31 - 1"
+#define SEED TL_OPTION_INTEGER, 0, 0x1p63, "an integer from 0 to 2^63 - 1"
+#define NUMBER(low, high) TL_OPTION_NUMBER, (low), (high), "a number from " #low " to " #high
+#define WORD(words) TL_OPTION_WORD, 0, 0, (words)
+#define TEXT TL_OPTION_TEXT, 0, 0, "UTF-8 text that is not empty"
+#define TEXT_LIST TL_OPTION_TEXT_LIST, 0, 0, "UTF-8 text that is not empty, or a list of such"
+#define TOKEN_MAP TL_OPTION_TOKEN_MAP, 0, 0, "ID=NUMBER, or a JSON object such as {\"42\": -5}"
+
+// Each gives a row's group and scope.
+#define MODEL(scope) "Model", (scope)
+#define ENGINE "Engine", TL_SCOPE_ENGINE
+#define LENGTH "Length", TL_SCOPE_REQUEST
+#define SAMPLING "Sampling", TL_SCOPE_REQUEST
+#define PENALTIES "Penalties", TL_SCOPE_REQUEST
+#define SCORES "Scores", TL_SCOPE_REQUEST
+
+static const tl_option_info OPTIONS[] = {
+    {"revision", MODEL(TL_SCOPE_HUB), TEXT, "main", "The branch, tag or commit of a hub model."},
+    {"weights", MODEL(TL_SCOPE_MODEL), WORD("q8_0, q4_0"), "as stored",
+     "Quantise the weights as they load."},
+
+    {"threads", "Engine", TL_SCOPE_MODEL | TL_SCOPE_ENGINE, INTEGER(1, 1024),
+     "the lower of CPU affinity and cgroup quota", "Threads that load and compute."},
+    {"isa", ENGINE, WORD("auto, scalar, avx2, avx512, neon"), "auto",
+     "The instruction set of the kernels. All give the same bits."},
+    {"device", ENGINE, WORD("cpu"), "cpu", "Where the model runs."},
+    {"context", ENGINE, COUNT(1), "the model's trained length",
+     "The most tokens in a prompt with its answer. Memory follows use, not this limit."},
+    {"batch_size", ENGINE, INTEGER(1, 65536), "256", "The most rows in a forward pass."},
+    {"kv_type", ENGINE, WORD("f16, f32"), "f16", "How the KV cache stores keys and values."},
+
+    {"max_tokens", LENGTH, COUNT(1), "the rest of the context, at most 8192",
+     "The most tokens to generate. A full context ends the answer sooner."},
+    {"stop", LENGTH, TEXT_LIST, "none", "End the answer just before this text. May be repeated."},
+    {"ignore_eos", LENGTH, BOOLEAN, "false", "Go on past the model's end tokens."},
+
+    {"seed", SAMPLING, SEED, "random, below 2^53",
+     "Starts the random draws. The result always reports it."},
+    {"temperature", SAMPLING, NUMBER(0, 1000000), "the model's, else 0, or 1 if a filter is given",
+     "Divides the logits. 0 takes the best token and skips the filters."},
+    {"top_k", SAMPLING, COUNT(0), "the model's, else 0",
+     "Filter: keep this many of the best tokens. 0 is off."},
+    {"top_p", SAMPLING, NUMBER(0, 1), "the model's, else 1",
+     "Filter: keep the fewest best tokens that reach this probability. 0 and 1 are off."},
+    {"min_p", SAMPLING, NUMBER(0, 1), "the model's, else 0",
+     "Filter: keep tokens with at least this share of the best one's probability. 0 is off."},
+
+    {"repetition_penalty", PENALTIES, NUMBER(0, 100), "the model's, else 1",
+     "Weakens tokens of the prompt and the answer by this factor. 0 and 1 are off."},
+    {"frequency_penalty", PENALTIES, NUMBER(-100, 100), "0",
+     "Taken from a token's logit for each time it is in the answer."},
+    {"presence_penalty", PENALTIES, NUMBER(-100, 100), "0",
+     "Taken from a token's logit once if it is in the answer."},
+    {"penalty_window", PENALTIES, COUNT(0), "0",
+     "The penalties see only this many of the last tokens. 0 is all of them."},
+    {"logit_bias", PENALTIES, TOKEN_MAP, "none",
+     "Added to a token's logit, held within -100 to 100. May be repeated."},
+
+    {"logprobs", SCORES, INTEGER(0, 1000), "none",
+     "Report each token's raw log-probability, with this many of the best alternatives."},
+};
+
+const tl_option_info *tl_option_at(size_t index) {
+    return index < COUNT_OF(OPTIONS) ? &OPTIONS[index] : NULL;
+}

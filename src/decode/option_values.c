@@ -1,0 +1,195 @@
+// What each type of option accepts, from JSON and from text.
+#include "decode/option_values.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "decode/option_names.h"
+
+enum { LONGEST_SHOWN = 80 };
+
+tl_status option_refuse(const tl_option_info *option, const char *shown, tl_error *error) {
+    return FAIL(error, TL_ERR_ARGUMENT, "%s: expected %s%s; got %.*s%s", option->name,
+                option->type == TL_OPTION_WORD ? "one of " : "", option->accepts, LONGEST_SHOWN,
+                *shown ? shown : "\"\"", strlen(shown) > LONGEST_SHOWN ? "..." : "");
+}
+
+static bool integer_parse(const char *text, long long *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return end != text && *end == '\0' && errno == 0;
+}
+
+static bool same_word(const char *text, const char *word, size_t size) {
+    size_t i = 0;
+    while (i < size && lower_case(text[i]) == word[i]) {
+        i++;
+    }
+    return i == size && text[i] == '\0';
+}
+
+static bool is_text(const json_t *value) {
+    return json_string_length(value) > 0;
+}
+
+static bool is_c_string(const json_t *value) {
+    return is_text(value) && strlen(json_string_value(value)) == json_string_length(value);
+}
+
+static bool in_range(const tl_option_info *option, const json_t *value) {
+    const double number = json_number_value(value);
+    return json_is_number(value) && number >= option->minimum && number <= option->maximum;
+}
+
+// Each checker says whether it accepts `given`. If so, `*out` is NULL only for want of memory.
+
+// Some clients write every number with a point. Past 2^53 that would already have lost digits.
+static bool check_integer(json_t **out, const tl_option_info *option, const json_t *given) {
+    const double number = json_number_value(given);
+    const bool exact = json_is_integer(given);
+    const bool whole = number > -0x1p53 && number < 0x1p53 && number == (double)(json_int_t)number;
+    if (!in_range(option, given) || !(exact || whole)) {
+        return false;
+    }
+    *out = json_integer(exact ? json_integer_value(given) : (json_int_t)number);
+    return true;
+}
+
+static bool check_word(json_t **out, const tl_option_info *option, const json_t *given) {
+    for (const char *word = option->accepts; *word && is_c_string(given);) {
+        const size_t size = strcspn(word, ",");
+        if (same_word(json_string_value(given), word, size)) {
+            *out = json_stringn(word, size);
+            return true;
+        }
+        word += size + strspn(word + size, ", ");
+    }
+    return false;
+}
+
+static bool check_text_list(json_t **out, const json_t *given) {
+    if (is_text(given)) {
+        *out = json_pack("[o]", json_deep_copy(given));
+        return true;
+    }
+    bool accepted = json_is_array(given);
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        accepted = accepted && is_text(json_array_get(given, i));
+    }
+    *out = accepted ? json_deep_copy(given) : NULL;
+    return accepted;
+}
+
+// Ids are written afresh, so that "7" and "07" are one token.
+static bool check_token_map(json_t **out, const json_t *given) {
+    if (!json_is_object(given)) {
+        return false;
+    }
+    json_t *map = json_object();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)given, key, value) {
+        long long id = 0;
+        if (!integer_parse(key, &id) || id < 0 || id > INT32_MAX || !json_is_number(value)) {
+            json_decref(map);
+            return false;
+        }
+        char plain[24];
+        snprintf(plain, sizeof plain, "%lld", id);
+        if (json_object_set_new(map, plain, json_deep_copy(value)) != 0) {
+            json_decref(map);
+            return true;
+        }
+    }
+    *out = map;
+    return true;
+}
+
+static bool check_plain(json_t **out, const json_t *given, bool accepted) {
+    *out = accepted ? json_deep_copy(given) : NULL;
+    return accepted;
+}
+
+static bool check(json_t **out, const tl_option_info *option, const json_t *given) {
+    *out = NULL;
+    switch (option->type) {
+        case TL_OPTION_BOOLEAN:
+            return check_plain(out, given, json_is_boolean(given));
+        case TL_OPTION_INTEGER:
+            return check_integer(out, option, given);
+        case TL_OPTION_NUMBER:
+            return check_plain(out, given, in_range(option, given));
+        case TL_OPTION_WORD:
+            return check_word(out, option, given);
+        case TL_OPTION_TEXT:
+            return check_plain(out, given, is_c_string(given));
+        case TL_OPTION_TEXT_LIST:
+            return check_text_list(out, given);
+        case TL_OPTION_TOKEN_MAP:
+            return check_token_map(out, given);
+    }
+    return false;
+}
+
+tl_status option_value_from_json(json_t **out, const tl_option_info *option, const json_t *given,
+                                 tl_error *error) {
+    if (check(out, option, given)) {
+        return *out ? TL_OK : FAIL_MEMORY(error);
+    }
+    char *shown = json_dumps(given, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    if (!shown) {
+        return FAIL_MEMORY(error);
+    }
+    const tl_status status = option_refuse(option, shown, error);
+    free(shown);
+    return status;
+}
+
+static json_t *read_boolean(const char *text) {
+    if (same_word(text, "true", 4) || same_word(text, "1", 1)) {
+        return json_true();
+    }
+    return same_word(text, "false", 5) || same_word(text, "0", 1) ? json_false() : NULL;
+}
+
+static json_t *read_token_map(const char *text) {
+    const char *equals = strchr(text, '=');
+    double number = 0;
+    if (equals && number_parse(equals + 1, &number)) {
+        return json_pack("{s%:f}", text, (size_t)(equals - text), number);
+    }
+    return json_loads(text, 0, NULL);
+}
+
+// The JSON value that `text` spells for an option of this type, or NULL.
+static json_t *read_text(tl_option_type type, const char *text) {
+    long long integer = 0;
+    double number = 0;
+    switch (type) {
+        case TL_OPTION_BOOLEAN:
+            return read_boolean(text);
+        case TL_OPTION_INTEGER:
+            return integer_parse(text, &integer) ? json_integer(integer) : NULL;
+        case TL_OPTION_NUMBER:
+            return number_parse(text, &number) ? json_real(number) : NULL;
+        case TL_OPTION_TOKEN_MAP:
+            return read_token_map(text);
+        default:
+            return json_string(text);
+    }
+}
+
+tl_status option_value_from_text(json_t **out, const tl_option_info *option, const char *text,
+                                 tl_error *error) {
+    json_t *given = read_text(option->type, text);
+    const bool accepted = given && check(out, option, given);
+    json_decref(given);
+    if (!accepted) {
+        return option_refuse(option, text, error);
+    }
+    return *out ? TL_OK : FAIL_MEMORY(error);
+}

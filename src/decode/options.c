@@ -1,0 +1,170 @@
+// The set of options that were given.
+#include "decode/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "decode/option_names.h"
+#include "decode/option_values.h"
+
+struct tl_options {
+    json_t *values;  // an object from names to checked values
+};
+
+tl_status options_copy(tl_options **out, const tl_options *options, tl_error *error) {
+    *out = NULL;
+    tl_options *copy = malloc(sizeof *copy);
+    json_t *values = options ? json_deep_copy(options->values) : json_object();
+    if (!copy || !values) {
+        free(copy);
+        json_decref(values);
+        return FAIL_MEMORY(error);
+    }
+    copy->values = values;
+    *out = copy;
+    return TL_OK;
+}
+
+tl_status tl_options_new(tl_options **out, tl_error *error) {
+    return options_copy(out, NULL, error);
+}
+
+void tl_options_free(tl_options *options) {
+    if (options) {
+        json_decref(options->values);
+        free(options);
+    }
+}
+
+// Takes over `value`.
+static tl_status store(json_t *values, const tl_option_info *option, json_t *value,
+                       tl_error *error) {
+    json_t *earlier = json_object_get(values, option->name);
+    int failed = 0;
+    if (earlier && option->type == TL_OPTION_TEXT_LIST) {
+        failed = json_array_extend(earlier, value);
+    } else if (earlier && option->type == TL_OPTION_TOKEN_MAP) {
+        failed = json_object_update(earlier, value);
+    } else {
+        failed = json_object_set(values, option->name, value);
+    }
+    json_decref(value);
+    return failed ? FAIL_MEMORY(error) : TL_OK;
+}
+
+static tl_status set_value(json_t *values, const char *name, const json_t *given, tl_error *error) {
+    const tl_option_info *option = NULL;
+    TRY(option_find(&option, name, error));
+    if (json_is_null(given)) {
+        return TL_OK;
+    }
+    json_t *value = NULL;
+    TRY(option_value_from_json(&value, option, given, error));
+    return store(values, option, value, error);
+}
+
+// Takes over `given`, which is NULL if it could not be made.
+static tl_status set_new(tl_options *options, const char *name, json_t *given, tl_error *error) {
+    if (!given) {
+        return FAIL_MEMORY(error);
+    }
+    const tl_status status = set_value(options->values, name, given, error);
+    json_decref(given);
+    return status;
+}
+
+tl_status tl_options_set(tl_options *options, const char *name, const char *text, tl_error *error) {
+    const tl_option_info *option = NULL;
+    TRY(option_find(&option, name, error));
+    json_t *value = NULL;
+    TRY(option_value_from_text(&value, option, text, error));
+    return store(options->values, option, value, error);
+}
+
+tl_status tl_options_set_integer(tl_options *options, const char *name, int64_t value,
+                                 tl_error *error) {
+    return set_new(options, name, json_integer(value), error);
+}
+
+tl_status tl_options_set_number(tl_options *options, const char *name, double value,
+                                tl_error *error) {
+    if (isfinite(value)) {
+        return set_new(options, name, json_real(value), error);
+    }
+    const tl_option_info *option = NULL;
+    TRY(option_find(&option, name, error));
+    return option_refuse(option, isnan(value) ? "NaN" : "infinity", error);
+}
+
+tl_status tl_options_set_boolean(tl_options *options, const char *name, bool value,
+                                 tl_error *error) {
+    return set_new(options, name, json_boolean(value), error);
+}
+
+static tl_status set_fields(json_t *values, json_t *fields, tl_error *error) {
+    if (!json_is_object(fields)) {
+        return FAIL(error, TL_ERR_FORMAT, "options: expected a JSON object");
+    }
+    const char *name = NULL;
+    json_t *given = NULL;
+    json_object_foreach (fields, name, given) {
+        TRY(set_value(values, name, given, error));
+    }
+    return TL_OK;
+}
+
+tl_status tl_options_set_json(tl_options *options, const char *json, size_t size, tl_error *error) {
+    json_t *fields = NULL;
+    TRY(json_parse(&fields, json, size, "options", error));
+    json_t *changed = json_deep_copy(options->values);
+    const tl_status status = changed ? set_fields(changed, fields, error) : FAIL_MEMORY(error);
+    json_decref(fields);
+    if (status != TL_OK) {
+        json_decref(changed);
+        return status;
+    }
+    json_decref(options->values);
+    options->values = changed;
+    return TL_OK;
+}
+
+const json_t *option_given(const tl_options *options, const char *name) {
+    return options ? json_object_get(options->values, name) : NULL;
+}
+
+int64_t option_integer(const tl_options *options, const char *name, int64_t otherwise) {
+    const json_t *value = option_given(options, name);
+    return value ? json_integer_value(value) : otherwise;
+}
+
+double option_number(const tl_options *options, const char *name, double otherwise) {
+    const json_t *value = option_given(options, name);
+    return value ? json_number_value(value) : otherwise;
+}
+
+bool option_is_true(const tl_options *options, const char *name) {
+    const json_t *value = option_given(options, name);
+    return json_is_true(value);
+}
+
+const char *option_text(const tl_options *options, const char *name, const char *otherwise) {
+    const json_t *value = option_given(options, name);
+    return value ? json_string_value(value) : otherwise;
+}
+
+block_type option_block_type(const tl_options *options, const char *name, block_type otherwise) {
+    const char *word = option_text(options, name, "");
+    for (int type = 0; type < BLOCK_TYPE_COUNT; type++) {
+        if (strcmp(word, BLOCK_TRAITS[type].name) == 0) {
+            return (block_type)type;
+        }
+    }
+    return otherwise;
+}
+
+int option_threads(const tl_options *options) {
+    const int given = (int)option_integer(options, "threads", 0);
+    return given > 0 ? given : system_default_threads();
+}

@@ -1,0 +1,28 @@
+// Reading a set of options. Every function takes NULL for an empty set.
+#ifndef DECODE_OPTIONS_H
+#define DECODE_OPTIONS_H
+
+#include "base/json.h"
+#include "format/blocks.h"
+#include "tokenloom/options.h"
+
+// The value in stored form (see option_values.h), or NULL if it was not given.
+const json_t *option_given(const tl_options *options, const char *name);
+
+int64_t option_integer(const tl_options *options, const char *name, int64_t otherwise);
+double option_number(const tl_options *options, const char *name, double otherwise);
+bool option_is_true(const tl_options *options, const char *name);
+
+// For a word or a text. The set owns the string.
+const char *option_text(const tl_options *options, const char *name, const char *otherwise);
+
+// For a word that names a block type.
+block_type option_block_type(const tl_options *options, const char *name, block_type otherwise);
+
+// The option `threads`, or what the machine allows.
+int option_threads(const tl_options *options);
+
+// A new set with the same values, which the caller frees.
+tl_status options_copy(tl_options **out, const tl_options *options, tl_error *error);
+
+#endif
