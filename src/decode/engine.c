@@ -1,0 +1,146 @@
+// Starts and ends an engine, and checks that what is handed to it fits.
+#include "decode/engine.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_BATCH_SIZE = 256 };
+
+static const char *weights_of(const tl_model *model) {
+    return BLOCK_TRAITS[model->layers[0].query.weight.type].name;
+}
+
+static tl_status check_weights(const tl_model *model, const tl_options *options, tl_error *error) {
+    const char *wanted = option_text(options, "weights", weights_of(model));
+    if (strcmp(wanted, weights_of(model)) != 0) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "weights is %s, but the model holds %s; give the option when loading it",
+                    wanted, weights_of(model));
+    }
+    return TL_OK;
+}
+
+static tl_status record_settings(tl_engine *self, const tl_options *options,
+                                 const runner_settings *settings, tl_error *error) {
+    TRY(options_copy(&self->settings, options, error));
+    tl_options *out = self->settings;
+    TRY(tl_options_set(out, "revision", option_text(options, "revision", "main"), error));
+    TRY(tl_options_set_integer(out, "threads", settings->threads, error));
+    TRY(tl_options_set(out, "isa", runner_isa(self->runner), error));
+    TRY(tl_options_set(out, "device", "cpu", error));
+    TRY(tl_options_set_integer(out, "context", self->context, error));
+    TRY(tl_options_set_integer(out, "batch_size", self->batch_size, error));
+    return tl_options_set(out, "kv_type", BLOCK_TRAITS[settings->kv_type].name, error);
+}
+
+static tl_status start(tl_engine *self, const tl_options *options, tl_error *error) {
+    const model_shape *shape = &self->model->shape;
+    self->context = (int)option_integer(options, "context", shape->context);
+    if (self->context > shape->context) {
+        return FAIL(error, TL_ERR_CONTEXT, "context is %d, but the model was trained on %d tokens",
+                    self->context, shape->context);
+    }
+    TRY(check_weights(self->model, options, error));
+    self->batch_size = (int)option_integer(options, "batch_size", DEFAULT_BATCH_SIZE);
+    self->served = calloc((size_t)self->batch_size, sizeof(tl_request *));
+    self->rows = calloc((size_t)self->batch_size, sizeof(row));
+    if (!self->served || !self->rows) {
+        return FAIL_MEMORY(error);
+    }
+    const runner_settings settings = {
+        .threads = option_threads(options),
+        .isa = option_text(options, "isa", "auto"),
+        .batch_size = self->batch_size,
+        .kv_type = option_block_type(options, "kv_type", BLOCK_F16),
+    };
+    TRY(runner_new(&self->runner, self->model, &settings, error));
+    TRY(tl_sampler_new(&self->sampler, (size_t)shape->vocabulary_size, error));
+    return record_settings(self, options, &settings, error);
+}
+
+tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
+                        tl_error *error) {
+    *out = NULL;
+    tl_engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        return FAIL_MEMORY(error);
+    }
+    engine->model = model;
+    const tl_status status = start(engine, options, error);
+    if (status != TL_OK) {
+        tl_engine_free(engine);
+        return status;
+    }
+    *out = engine;
+    return TL_OK;
+}
+
+void tl_engine_free(tl_engine *engine) {
+    if (!engine) {
+        return;
+    }
+    while (engine->queue) {
+        tl_request_cancel(engine->queue);
+    }
+    if (engine->runner) {
+        runner_free(engine->runner);
+    }
+    tl_sampler_free(engine->sampler);
+    tl_options_free(engine->settings);
+    free(engine->served);
+    free(engine->rows);
+    free(engine->logits);
+    free(engine);
+}
+
+const char *tl_engine_isa(const tl_engine *engine) {
+    return runner_isa(engine->runner);
+}
+
+size_t tl_engine_context(const tl_engine *engine) {
+    return (size_t)engine->context;
+}
+
+static tl_status refuse_contradiction(const char *name, const json_t *given, const json_t *in_force,
+                                      tl_error *error) {
+    char theirs[96] = "";
+    char ours[96] = "";
+    json_dumpb(given, theirs, sizeof theirs - 1, JSON_ENCODE_ANY);
+    json_dumpb(in_force, ours, sizeof ours - 1, JSON_ENCODE_ANY);
+    return FAIL(error, TL_ERR_ARGUMENT,
+                "%s is %s, but the engine runs with %s, and a request cannot change that", name,
+                theirs, ours);
+}
+
+tl_status engine_check_agreement(const tl_engine *self, const tl_options *options,
+                                 tl_error *error) {
+    TRY(check_weights(self->model, options, error));
+    for (size_t i = 0; tl_option_at(i); i++) {
+        const tl_option_info *option = tl_option_at(i);
+        const json_t *given = option_given(options, option->name);
+        const json_t *in_force = option_given(self->settings, option->name);
+        if (!given || !in_force || (option->scope & TL_SCOPE_REQUEST)) {
+            continue;
+        }
+        const bool automatic =
+            option->type == TL_OPTION_WORD && strcmp(json_string_value(given), "auto") == 0;
+        if (!automatic && !json_equal(given, in_force)) {
+            return refuse_contradiction(option->name, given, in_force, error);
+        }
+    }
+    return TL_OK;
+}
+
+tl_status engine_check_tokens(const tl_engine *self, const tl_token *tokens, size_t count,
+                              tl_error *error) {
+    const int size = self->model->shape.vocabulary_size;
+    for (size_t i = 0; i < count; i++) {
+        if (tokens[i] < 0 || tokens[i] >= size) {
+            return FAIL(error, TL_ERR_ARGUMENT,
+                        "token id %" PRId32 " is outside the vocabulary, whose ids are 0 to %d",
+                        tokens[i], size - 1);
+        }
+    }
+    return TL_OK;
+}

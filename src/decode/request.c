@@ -1,0 +1,140 @@
+// The life of a request: from a prompt into the queue, and out of it again.
+#include "decode/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+
+enum { DEFAULT_MAX_TOKENS = 8192 };
+
+static void join_queue(tl_request *self, tl_engine *engine) {
+    self->engine = engine;
+    self->next = engine->queue ? engine->queue : self;
+    self->previous = engine->queue ? engine->queue->previous : self;
+    self->previous->next = self;
+    self->next->previous = self;
+    engine->queue = self->next;
+    engine->live_count++;
+}
+
+static void leave_queue(tl_request *self) {
+    tl_engine *engine = self->engine;
+    self->previous->next = self->next;
+    self->next->previous = self->previous;
+    if (engine->queue == self) {
+        engine->queue = self->next == self ? NULL : self->next;
+    }
+    engine->live_count--;
+    self->engine = NULL;
+}
+
+static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl_token *tokens,
+                             size_t count, tl_error *error) {
+    if (count == 0) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "the prompt is empty, and has no BOS token to start it");
+    }
+    if (count >= (size_t)engine->context) {
+        const bool can_grow = count < (size_t)engine->model->shape.context;
+        return FAIL(error, TL_ERR_CONTEXT,
+                    "the prompt has %zu tokens, which leaves no room for an answer in a context "
+                    "of %d; shorten it%s",
+                    count, engine->context, can_grow ? " or raise context" : "");
+    }
+    TRY(engine_check_tokens(engine, tokens, count, error));
+    if (!RESERVE(self->tokens, self->capacity, count)) {
+        return FAIL_MEMORY(error);
+    }
+    memcpy(self->tokens, tokens, count * sizeof *tokens);
+    self->count = count;
+    self->prompt_count = count;
+    return TL_OK;
+}
+
+static tl_status take_options(tl_request *self, const tl_engine *engine, const tl_options *options,
+                              tl_error *error) {
+    TRY(engine_check_agreement(engine, options, error));
+    const size_t max_tokens = (size_t)option_integer(options, "max_tokens", DEFAULT_MAX_TOKENS);
+    self->limit = MIN(self->count + max_tokens, (size_t)engine->context);
+    self->ignore_eos = option_is_true(options, "ignore_eos");
+    self->scores.wanted = option_given(options, "logprobs") != NULL;
+    self->scores.alternatives = (size_t)option_integer(options, "logprobs", 0);
+    TRY(chooser_start(&self->chooser, engine, options, error));
+    const bool only_bos =
+        self->count == 1 && self->tokens[0] == engine->model->generation.start_token;
+    return output_start(&self->output, engine->model, options, !only_bos, error);
+}
+
+tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_token *tokens,
+                                 size_t count, const tl_options *options, tl_error *error) {
+    *out = NULL;
+    tl_request *request = calloc(1, sizeof *request);
+    if (!request) {
+        return FAIL_MEMORY(error);
+    }
+    tl_status status = take_prompt(request, engine, tokens, count, error);
+    if (status == TL_OK) {
+        status = take_options(request, engine, options, error);
+    }
+    if (status != TL_OK) {
+        tl_request_free(request);
+        return status;
+    }
+    join_queue(request, engine);
+    *out = request;
+    return TL_OK;
+}
+
+tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *text, size_t size,
+                               const tl_options *options, tl_error *error) {
+    *out = NULL;
+    const tl_tokenizer *tokenizer = NULL;
+    TRY(tl_model_tokenizer(&tokenizer, engine->model, error));
+    tl_token *tokens = NULL;
+    size_t count = 0;
+    TRY(tl_tokenizer_encode(&tokens, &count, tokenizer, text, size,
+                            TL_ENCODE_ADD_SPECIAL | TL_ENCODE_PARSE_SPECIAL, error));
+    const tl_token bos = engine->model->generation.start_token;
+    const tl_token *prompt = tokens;
+    if (count == 0 && bos >= 0) {
+        prompt = &bos;
+        count = 1;
+    } else if (count >= 2 && tokens[0] == bos && tokens[1] == bos) {  // added, and also spelt out
+        prompt++;
+        count--;
+    }
+    const tl_status status = tl_request_from_tokens(out, engine, prompt, count, options, error);
+    free(tokens);
+    return status;
+}
+
+void request_finish(tl_request *self, tl_finish_reason reason) {
+    cache_roll_back(runner_cache(self->engine->runner), &self->cached, 0);
+    leave_queue(self);
+    const bool flushed = output_finish(&self->output, &self->failure) == TL_OK;
+    self->finish_reason = flushed ? reason : TL_FINISH_ERROR;
+}
+
+void request_fail(tl_request *self, const tl_error *cause) {
+    request_finish(self, TL_FINISH_ERROR);
+    self->failure = *cause;
+}
+
+void tl_request_cancel(tl_request *request) {
+    if (request->engine) {
+        request_finish(request, TL_FINISH_CANCELLED);
+    }
+}
+
+void tl_request_free(tl_request *request) {
+    if (!request) {
+        return;
+    }
+    tl_request_cancel(request);
+    chooser_free(&request->chooser);
+    scores_free(&request->scores);
+    output_free(&request->output);
+    free(request->tokens);
+    free(request);
+}

@@ -1,0 +1,133 @@
+// Reading a request: its text, its tokens and the result object. The JSON is written here because
+// jansson cannot print a float in its shortest form.
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "decode/request.h"
+
+static const char *const FINISH_REASONS[] = {
+    [TL_FINISH_NONE] = "null",         [TL_FINISH_STOP] = "\"stop\"",
+    [TL_FINISH_LENGTH] = "\"length\"", [TL_FINISH_CANCELLED] = "\"cancelled\"",
+    [TL_FINISH_ERROR] = "\"error\"",
+};
+
+tl_finish_reason tl_request_finish_reason(const tl_request *request) {
+    return request->finish_reason;
+}
+
+tl_status tl_request_status(const tl_request *request, tl_error *error) {
+    if (request->failure.status != TL_OK && error) {
+        *error = request->failure;
+    }
+    return request->failure.status;
+}
+
+static const char *text_from(const output *from, size_t start, size_t *size) {
+    if (size) {
+        *size = from->text.size - start;
+    }
+    return from->text.data ? from->text.data + start : "";
+}
+
+const char *tl_request_read(tl_request *request, size_t *size) {
+    const size_t start = request->output.read;
+    request->output.read = request->output.text.size;
+    return text_from(&request->output, start, size);
+}
+
+const char *tl_request_text(const tl_request *request, size_t *size) {
+    return text_from(&request->output, 0, size);
+}
+
+const tl_token *tl_request_tokens(const tl_request *request, size_t *count) {
+    *count = request->count - request->prompt_count;
+    return request->tokens + request->prompt_count;
+}
+
+static int append_piece(const char *piece, size_t size, void *out) {
+    return buffer_append(out, piece, size) ? 0 : -1;
+}
+
+static bool write_text(buffer *out, const tl_request *request) {
+    size_t size = 0;
+    const char *text = tl_request_text(request, &size);
+    json_t *string = json_stringn(text, size);
+    const bool written = string && buffer_append_text(out, "\"text\": ") &&
+                         json_dump_callback(string, append_piece, out, JSON_ENCODE_ANY) == 0;
+    json_decref(string);
+    return written;
+}
+
+static bool write_tokens(buffer *out, const tl_request *request) {
+    size_t count = 0;
+    const tl_token *tokens = tl_request_tokens(request, &count);
+    bool written = buffer_append_text(out, ", \"tokens\": [");
+    for (size_t i = 0; i < count && written; i++) {
+        written = buffer_printf(out, "%s%" PRId32, i > 0 ? ", " : "", tokens[i]);
+    }
+    return written && buffer_append_text(out, "]");
+}
+
+static bool write_outcome(buffer *out, const tl_request *request) {
+    return buffer_printf(out,
+                         ", \"finish_reason\": %s, \"seed\": %" PRId64
+                         ", \"usage\": {\"prompt_tokens\": %zu, \"completion_tokens\": %zu, "
+                         "\"cached_tokens\": 0}",
+                         FINISH_REASONS[request->finish_reason], request->chooser.seed,
+                         request->prompt_count, request->count - request->prompt_count);
+}
+
+// Item `index` of a list, left open for more fields. JSON has no -inf.
+static bool open_logprob(buffer *out, size_t index, tl_logprob entry) {
+    return buffer_printf(out, "%s{\"id\": %" PRId32 ", \"logprob\": ", index > 0 ? ", " : "",
+                         entry.token) &&
+           number_append(out, isfinite(entry.logprob) ? entry.logprob : -9999.0F);
+}
+
+static bool write_score(buffer *out, const scores *all, size_t index) {
+    const token_score *score = &all->tokens[index];
+    bool written = open_logprob(out, index, score->chosen) && buffer_printf(out, ", \"top\": [");
+    for (size_t i = 0; i < score->top_count && written; i++) {
+        written = open_logprob(out, i, all->top[score->first_top + i]) && buffer_printf(out, "}");
+    }
+    return written && buffer_append_text(out, "]}");
+}
+
+static bool write_logprobs(buffer *out, const scores *all) {
+    if (!all->wanted) {
+        return buffer_append_text(out, ", \"logprobs\": null");
+    }
+    bool written = buffer_append_text(out, ", \"logprobs\": [");
+    for (size_t i = 0; i < all->count && written; i++) {
+        written = write_score(out, all, i);
+    }
+    return written && buffer_append_text(out, "]");
+}
+
+static bool write_milliseconds(buffer *out, const char *name, double milliseconds) {
+    return buffer_printf(out, "\"%s\": ", name) &&
+           number_append(out, (float)(round(milliseconds * 1e3) / 1e3)) &&
+           buffer_append_text(out, ", ");
+}
+
+static bool write_timings(buffer *out, const request_timings *timings) {
+    return buffer_append_text(out, ", \"timings\": {") &&
+           write_milliseconds(out, "prompt_ms", timings->prompt_ms) &&
+           write_milliseconds(out, "generate_ms", timings->generate_ms) &&
+           buffer_printf(out, "\"forward_passes\": %zu}", timings->forward_passes);
+}
+
+tl_status tl_request_result(char **json, const tl_request *request, tl_error *error) {
+    buffer out = {0};
+    const bool written = buffer_append_text(&out, "{") && write_text(&out, request) &&
+                         write_tokens(&out, request) && write_outcome(&out, request) &&
+                         write_logprobs(&out, &request->scores) &&
+                         write_timings(&out, &request->timings) && buffer_append_text(&out, "}");
+    if (!written) {
+        buffer_free(&out);
+    }
+    *json = out.data;
+    return written ? TL_OK : FAIL_MEMORY(error);
+}
