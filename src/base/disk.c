@@ -9,13 +9,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/sizes.h"
+#include "base/system.h"
 
 #define FAIL_SYSTEM(error, path) FAIL((error), TL_ERR_IO, "%s: %s", (path), strerror(errno))
 
@@ -59,9 +59,7 @@ static tl_status open_for_writing(int *descriptor, const char *path, int flags, 
 // A fresh name in the folder of `path`. Not mkstemp's, which only its owner could read.
 static tl_status name_temporary(char name[PATH_MAX], const char *path, tl_error *error) {
     uint64_t unique = 0;
-    if (getentropy(&unique, sizeof unique) != 0) {
-        return FAIL_SYSTEM(error, path);
-    }
+    TRY(system_entropy(&unique, error));
     const char *slash = strrchr(path, '/');
     const int folder_size = slash ? (int)(slash + 1 - path) : 0;
     if (snprintf(name, PATH_MAX, "%.*s.%016" PRIx64, folder_size, path, unique) >= PATH_MAX) {

@@ -143,13 +143,14 @@ static const char *refusal_in_words(const answer *refusal, bool has_token) {
         return "the hub did not accept the token; check HF_TOKEN, or log in again";
     }
     if (refusal->code == 401 || refusal->code == 404) {
-        return has_token ? "not found here or on the hub; check the name, and that the token may "
-                           "read the model"
-                         : "not found here or on the hub; check the name, or set HF_TOKEN if the "
-                           "model is private";
+        return has_token ? "not found here or on the hub; check the name and revision, and that "
+                           "the token may read the model"
+                         : "not found here or on the hub; check the name and revision, or set "
+                           "HF_TOKEN if the model is private";
     }
     if (refusal->code == 403) {
-        return "the hub denies access; set HF_TOKEN to a token that may read the model";
+        return "the hub denies access; check the name, or set HF_TOKEN to a token that may read "
+               "the model";
     }
     return refusal->code == 429 ? "the hub is limiting requests; try again later"
                                 : "the hub failed to answer";
