@@ -29,9 +29,28 @@ static void encode_f32(const float *values, void *blocks, size_t count) {
     memcpy(blocks, values, count * sizeof *values);
 }
 
+// Widens a run of halves without a branch. False if one is zero, subnormal or not finite.
+static bool decode_normal_f16(const uint8_t *bytes, float *values) {
+    uint16_t halves[SHORT_BLOCK];
+    memcpy(halves, bytes, sizeof halves);
+    uint16_t others = 0;
+    for (size_t i = 0; i < SHORT_BLOCK; i++) {
+        const uint32_t magnitude = ((halves[i] & 0x7FFFU) << 13) + ((127 - 15) << 23);
+        values[i] = float_from_bits((halves[i] & 0x8000U) << 16 | magnitude);
+        others |= ((halves[i] + 0x0400) & 0x7800) == 0;
+    }
+    return !others;
+}
+
 static void decode_f16(const void *blocks, float *values, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        values[i] = float_from_f16(load_half((const uint8_t *)blocks + 2 * i));
+    const uint8_t *bytes = blocks;
+    for (size_t done = 0; done < count; done += SHORT_BLOCK) {
+        if (count - done >= SHORT_BLOCK && decode_normal_f16(bytes + 2 * done, values + done)) {
+            continue;
+        }
+        for (size_t i = done; i < MIN(done + SHORT_BLOCK, count); i++) {
+            values[i] = float_from_f16(load_half(bytes + 2 * i));
+        }
     }
 }
 
@@ -140,24 +159,29 @@ static float extreme_value(const float *values) {
     return *values;
 }
 
+// `scaled` is from -8 to 8; the code of 8 would be 16, and becomes 15.
+static int nibble_of(float scaled) {
+    const int code = (int)(scaled + 8.5F);
+    return code - (code >> 4);
+}
+
 static void encode_q4_0(const float *values, void *blocks, size_t count) {
     block_q4_0 *block = blocks;
     for (const float *end = values + count; values < end; values += SHORT_BLOCK, block++) {
         const float scale = extreme_value(values) / -8;
-        uint8_t codes[SHORT_BLOCK];
+        uint8_t codes[SHORT_BLOCK / 2];
+        memset(codes, 0x88, sizeof codes);
         if (can_divide_by(scale)) {
             const float inverse = 1 / scale;
-            for (int i = 0; i < SHORT_BLOCK; i++) {
-                const uint8_t code = (uint8_t)(values[i] * inverse + 8.5F);
-                codes[i] = (uint8_t)(code - (code >> 4));  // 16 becomes 15
+            float local[SHORT_BLOCK];
+            memcpy(local, values, sizeof local);
+            for (size_t i = 0; i < sizeof codes; i++) {
+                codes[i] = (uint8_t)(nibble_of(local[i] * inverse) |
+                                     nibble_of(local[i + sizeof codes] * inverse) << 4);
             }
-        } else {
-            memset(codes, 8, sizeof codes);
         }
         store_half(block->scale, float_to_f16(scale));
-        for (int i = 0; i < SHORT_BLOCK / 2; i++) {
-            block->codes[i] = (uint8_t)(codes[i] | codes[i + SHORT_BLOCK / 2] << 4);
-        }
+        memcpy(block->codes, codes, sizeof codes);
     }
 }
 
