@@ -1,0 +1,207 @@
+// Parses a command line with getopt_long, whose table is built from the library's options.
+#include "arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "console.h"
+
+// What getopt_long gives for an operand, and for flag 0 of `arguments.flags`.
+enum { OPERAND = 1, FIRST_FLAG = 256 };
+
+void flag_name_of(char name[MAX_FLAG_NAME], const tl_option_info *option) {
+    snprintf(name, MAX_FLAG_NAME, "%s", option->name);
+    for (char *letter = strchr(name, '_'); letter; letter = strchr(letter, '_')) {
+        *letter = '-';
+    }
+}
+
+bool is_help_flag(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+// Both count the flags that they list, and `out` may be NULL.
+static size_t list_own_flags(known_flag *out, size_t count, const command *owner, bool applies) {
+    for (const flag *own = owner->flags; own && own->name; own++, count++) {
+        if (out) {
+            snprintf(out[count].name, MAX_FLAG_NAME, "%s", own->name);
+            out[count].applies = applies;
+            out[count].has_value = own->value ? required_argument : no_argument;
+        }
+    }
+    return count;
+}
+
+static size_t list_flags(known_flag *out, const command *chosen) {
+    size_t count = 0;
+    for (; tl_option_at(count); count++) {
+        const tl_option_info *option = tl_option_at(count);
+        if (out) {
+            flag_name_of(out[count].name, option);
+            out[count].applies = (option->scope & chosen->scopes) != 0;
+            out[count].has_value =
+                option->type == TL_OPTION_BOOLEAN ? optional_argument : required_argument;
+            out[count].option = option;
+        }
+    }
+    // Where two commands have a flag of one name, the first listed is the one that is found.
+    count = list_own_flags(out, count, chosen, true);
+    for (size_t i = 0; COMMANDS[i]; i++) {
+        count = COMMANDS[i] == chosen ? count : list_own_flags(out, count, COMMANDS[i], false);
+    }
+    return count;
+}
+
+static known_flag *find_flag(const arguments *self, const char *name) {
+    for (size_t i = 0; i < self->flag_count; i++) {
+        if (strcmp(name, self->flags[i].name) == 0) {
+            return &self->flags[i];
+        }
+    }
+    return NULL;
+}
+
+static int refuse_unknown(const arguments *self, const char *typed, const char *name) {
+    const char **names = calloc(self->flag_count + 1, sizeof *names);
+    if (!names) {
+        return FAILURE("out of memory");
+    }
+    size_t count = 0;
+    names[count++] = "help";
+    for (size_t i = 0; i < self->flag_count; i++) {
+        if (self->flags[i].applies) {
+            names[count++] = self->flags[i].name;
+        }
+    }
+    const char *nearest = tl_nearest_name(name, names, count);
+    free(names);
+    if (nearest) {
+        return USAGE_ERROR("unknown flag %s; did you mean --%s?", typed, nearest);
+    }
+    return USAGE_ERROR(
+        "unknown flag %s; see tokenloom %s --help, or put -- before text that "
+        "starts with a dash",
+        typed, self->command->name);
+}
+
+// getopt_long takes any unique prefix of a flag, which a later flag could make ambiguous.
+static int check_spelling(const arguments *self, const char *word) {
+    if (word[0] != '-' || strcmp(word, "-") == 0 || strcmp(word, "--") == 0) {
+        return EXIT_DONE;
+    }
+    char typed[2 * MAX_FLAG_NAME];
+    snprintf(typed, sizeof typed, "%s", word);
+    typed[strcspn(typed, "=")] = '\0';
+    const size_t dashes = strspn(typed, "-");
+    const known_flag *known = dashes == 2 ? find_flag(self, typed + dashes) : NULL;
+    if (!known) {
+        return refuse_unknown(self, typed, typed + dashes);
+    }
+    if (!known->applies) {
+        return USAGE_ERROR("%s does not apply to %s", typed, self->command->name);
+    }
+    return EXIT_DONE;
+}
+
+static int take_operand(arguments *self, const char *word) {
+    if (self->operand_count == self->command->most_operands) {
+        return USAGE_ERROR("unexpected argument \"%.80s\": %s takes %s; quote text that has spaces",
+                           word, self->command->name, self->command->operands);
+    }
+    self->operands[self->operand_count++] = word;
+    return EXIT_DONE;
+}
+
+static int take_flag(arguments *self, known_flag *known, const char *text) {
+    known->text = text ? text : "true";
+    if (!known->option) {
+        return EXIT_DONE;
+    }
+    if (known->option->scope == TL_SCOPE_HUB) {
+        return *known->text ? EXIT_DONE : USAGE_ERROR("--%s needs a value", known->name);
+    }
+    tl_error error;
+    if (tl_options_set(self->options, known->option->name, known->text, &error) != TL_OK) {
+        return USAGE_ERROR("%s", error.message);
+    }
+    return EXIT_DONE;
+}
+
+static int take_next(arguments *self, int count, char **words, const struct option *table) {
+    const char *word = words[optind];
+    const int found = getopt_long(count, words, "-:", table, NULL);
+    if (found == OPERAND) {
+        return take_operand(self, optarg);
+    }
+    if (found >= FIRST_FLAG) {
+        return take_flag(self, &self->flags[found - FIRST_FLAG], optarg);
+    }
+    return USAGE_ERROR(found == ':' ? "%s needs a value" : "%s: this flag takes no value", word);
+}
+
+static int take_words(arguments *self, int count, char **words, const struct option *table) {
+    int status = EXIT_DONE;
+    while (status == EXIT_DONE && optind < count && strcmp(words[optind], "--") != 0) {
+        if (is_help_flag(words[optind])) {
+            self->wants_help = true;
+            return EXIT_DONE;
+        }
+        status = check_spelling(self, words[optind]);
+        if (status == EXIT_DONE) {
+            status = take_next(self, count, words, table);
+        }
+    }
+    for (int i = optind + 1; status == EXIT_DONE && i < count; i++) {
+        status = take_operand(self, words[i]);
+    }
+    if (status == EXIT_DONE && self->operand_count == 0) {
+        return USAGE_ERROR("%s takes %s; see tokenloom %s --help", self->command->name,
+                           self->command->operands, self->command->name);
+    }
+    return status;
+}
+
+int arguments_parse(arguments *out, const command *chosen, int count, char **words) {
+    *out = (arguments){.command = chosen, .flag_count = list_flags(NULL, chosen)};
+    out->flags = calloc(out->flag_count + 1, sizeof *out->flags);
+    struct option *table = calloc(out->flag_count + 1, sizeof *table);
+    if (!out->flags || !table || tl_options_new(&out->options, NULL) != TL_OK) {
+        free(table);
+        return FAILURE("out of memory");
+    }
+    list_flags(out->flags, chosen);
+    for (size_t i = 0; i < out->flag_count; i++) {
+        const known_flag *known = &out->flags[i];
+        table[i] = (struct option){known->name, known->has_value, NULL, FIRST_FLAG + (int)i};
+    }
+    const int status = take_words(out, count, words, table);
+    free(table);
+    return status;
+}
+
+void arguments_free(arguments *self) {
+    tl_options_free(self->options);
+    free(self->flags);
+}
+
+const char *flag_text(const arguments *self, const char *name) {
+    const known_flag *known = find_flag(self, name);
+    return known ? known->text : NULL;
+}
+
+int flag_integer(const arguments *self, const char *name, int minimum, int maximum, int *value) {
+    const char *text = flag_text(self, name);
+    if (!text) {
+        return EXIT_DONE;
+    }
+    char *end = NULL;
+    const long long number = strtoll(text, &end, 10);
+    if (end == text || *end != '\0' || number < minimum || number > maximum) {
+        return USAGE_ERROR("--%s: expected an integer from %d to %d; got %.80s", name, minimum,
+                           maximum, *text ? text : "\"\"");
+    }
+    *value = (int)number;
+    return EXIT_DONE;
+}

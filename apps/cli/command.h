@@ -1,0 +1,38 @@
+// What a command is: a row of text and flags, and a function.
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "tokenloom/tokenloom.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct arguments arguments;
+
+// A flag of one command, beside those that come from the options table.
+typedef struct flag {
+    const char *name;   // without the leading dashes
+    const char *value;  // as help calls it, such as "FILE"; NULL if it takes none
+    const char *help;
+} flag;
+
+typedef struct command {
+    const char *name;
+    const char *operands;  // "MODEL [PROMPT]"; the first is required
+    int most_operands;
+    const char *summary;
+    const char *description;
+    const char *example;
+    const flag *flags;                   // up to one without a name
+    unsigned scopes;                     // the options that apply, as TL_SCOPE_* bits
+    int (*run)(const arguments *given);  // gives the exit status
+} command;
+
+extern const command RUN_COMMAND;
+extern const command BENCH_COMMAND;
+extern const command INSPECT_COMMAND;
+extern const command PULL_COMMAND;
+
+// All of them, then NULL.
+extern const command *const COMMANDS[];
+
+#endif

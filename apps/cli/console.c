@@ -1,0 +1,88 @@
+// Messages, standard output, Ctrl-C and the clock, on POSIX.
+#include "console.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t interrupt_seen;
+static bool catching;
+static int output_failure;  // the errno of the first write that failed
+
+void note(const char *format, ...) {
+    char line[2048];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    for (char *letter = line; *letter; letter++) {  // quoted input must not break the line
+        if ((unsigned char)*letter < ' ') {
+            *letter = '?';
+        }
+    }
+    fprintf(stderr, "tokenloom: %s\n", line);
+}
+
+static void flush_output(void) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && output_failure == 0) {
+        output_failure = errno != 0 ? errno : EIO;
+    }
+}
+
+void output_write(const char *text, size_t size) {
+    fwrite(text, 1, size, stdout);
+    flush_output();
+}
+
+bool output_is_closed(void) {
+    struct pollfd output = {.fd = STDOUT_FILENO};  // errors and hang-ups are always reported
+    return output_failure != 0 || poll(&output, 1, 0) > 0;
+}
+
+int output_finish(void) {
+    flush_output();
+    if (output_failure == 0 || output_failure == EPIPE) {
+        return EXIT_DONE;
+    }
+    return FAILURE("cannot write the output: %s", strerror(output_failure));
+}
+
+static void on_interrupt(int number) {
+    interrupt_seen = number;
+}
+
+void interrupt_catch(void) {
+    struct sigaction action = {0};
+    sigaction(SIGINT, NULL, &action);
+    if (catching || action.sa_handler == SIG_IGN) {  // a background job ignores Ctrl-C
+        return;
+    }
+    action.sa_handler = on_interrupt;
+    action.sa_flags = (int)(SA_RESETHAND | SA_RESTART);
+    catching = sigaction(SIGINT, &action, NULL) == 0;
+}
+
+void interrupt_release(void) {
+    if (catching) {
+        signal(SIGINT, SIG_DFL);
+        catching = false;
+    }
+    if (interrupt_seen) {
+        raise(SIGINT);
+    }
+}
+
+bool interrupted(void) {
+    return interrupt_seen != 0;
+}
+
+double seconds_now(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

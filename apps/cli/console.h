@@ -1,0 +1,32 @@
+// The command's surroundings: messages, standard output, Ctrl-C and the clock.
+#ifndef CLI_CONSOLE_H
+#define CLI_CONSOLE_H
+
+#include "command.h"
+
+// One line on stderr, after the program's name.
+void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Each writes such a line and gives an exit status.
+#define USAGE_ERROR(...) (note(__VA_ARGS__), EXIT_USAGE)
+#define FAILURE(...) (note(__VA_ARGS__), EXIT_FAILED)
+
+// Writes to stdout at once.
+void output_write(const char *text, size_t size);
+
+// Whether a write has failed or the reader has left, so that more work would be wasted.
+bool output_is_closed(void);
+
+// Flushes stdout and gives an exit status. A reader who left is no failure; a full disk is.
+int output_finish(void);
+
+// Ctrl-C normally ends the program at once. Between these calls the first one is only noted, for
+// work that has something to finish; the release then ends the program by that signal, which is
+// how a shell knows to stop its script too.
+void interrupt_catch(void);
+void interrupt_release(void);
+bool interrupted(void);
+
+double seconds_now(void);
+
+#endif

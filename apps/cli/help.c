@@ -1,0 +1,89 @@
+// Builds help from the commands' rows and the options table.
+#include "help.h"
+
+#include <string.h>
+
+#include "arguments.h"
+
+enum { LINE_WIDTH = 80, HELP_COLUMN = 26 };
+
+static const char MODEL_HELP[] =
+    "MODEL is a GGUF file, a Hugging Face folder, or a hub name: owner/name, or owner/name:Q4_0 "
+    "for a GGUF repository.";
+
+static const char *const VALUE_NAMES[] = {
+    [TL_OPTION_BOOLEAN] = NULL,     [TL_OPTION_INTEGER] = "N", [TL_OPTION_NUMBER] = "X",
+    [TL_OPTION_WORD] = "WORD",      [TL_OPTION_TEXT] = "TEXT", [TL_OPTION_TEXT_LIST] = "TEXT",
+    [TL_OPTION_TOKEN_MAP] = "ID=X",
+};
+
+// The cursor stands at `indent`, and so will each further line.
+static void print_wrapped(FILE *stream, const char *text, int indent) {
+    int column = indent;
+    while (*text) {
+        const int size = (int)strcspn(text, " ");
+        if (column > indent && column + 1 + size > LINE_WIDTH) {
+            column = fprintf(stream, "\n%*s", indent, "") - 1;
+        }
+        column += fprintf(stream, "%s%.*s", column > indent ? " " : "", size, text);
+        text += (size_t)size + strspn(text + size, " ");
+    }
+    fputc('\n', stream);
+}
+
+static void print_flag(const flag *entry) {
+    char spelling[2 * MAX_FLAG_NAME];
+    snprintf(spelling, sizeof spelling, "--%s %s", entry->name, entry->value ? entry->value : "");
+    printf("  %-*s ", HELP_COLUMN - 3, spelling);
+    print_wrapped(stdout, entry->help, HELP_COLUMN);
+}
+
+static void print_option(const tl_option_info *option) {
+    char name[MAX_FLAG_NAME];
+    flag_name_of(name, option);
+    char help[1024];
+    if (option->type == TL_OPTION_WORD) {
+        snprintf(help, sizeof help, "%s One of: %s. Default: %s.", option->help, option->accepts,
+                 option->default_text);
+    } else {
+        snprintf(help, sizeof help, "%s Default: %s.", option->help, option->default_text);
+    }
+    print_flag(&(flag){name, VALUE_NAMES[option->type], help});
+}
+
+void help_print_command(const command *chosen) {
+    printf("Usage: tokenloom %s %s [FLAGS]\n\n", chosen->name, chosen->operands);
+    print_wrapped(stdout, chosen->description, 0);
+    if (strstr(chosen->operands, "MODEL")) {
+        putchar('\n');
+        print_wrapped(stdout, MODEL_HELP, 0);
+    }
+    printf("\nExample:\n  %s\n\nFlags:\n", chosen->example);
+    for (const flag *own = chosen->flags; own && own->name; own++) {
+        print_flag(own);
+    }
+    print_flag(&(flag){"help", NULL, "Show this text."});
+    const char *group = "";
+    for (size_t i = 0; tl_option_at(i); i++) {
+        const tl_option_info *option = tl_option_at(i);
+        if (!(option->scope & chosen->scopes)) {
+            continue;
+        }
+        if (strcmp(option->group, group) != 0) {
+            group = option->group;
+            printf("\n%s:\n", group);
+        }
+        print_option(option);
+    }
+}
+
+void help_print_overview(FILE *stream) {
+    fputs("Usage: tokenloom COMMAND ...\n\nRuns open language models on this machine.\n\n", stream);
+    fputs("Commands:\n", stream);
+    for (size_t i = 0; COMMANDS[i]; i++) {
+        fprintf(stream, "  %-10s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    }
+    fprintf(stream, "\nExample:\n  %s\n\n", COMMANDS[0]->example);
+    fputs("tokenloom COMMAND --help lists its flags; tokenloom --version prints the version.\n",
+          stream);
+}

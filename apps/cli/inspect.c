@@ -1,0 +1,152 @@
+// tokenloom inspect: describes a model without loading its weights.
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "console.h"
+#include "loading.h"
+
+enum { LABEL_WIDTH = 20 };
+
+// Names come from strangers' files, so their control characters must not reach a terminal.
+static int print_plain(const char *text) {
+    for (const char *letter = text; *letter; letter++) {
+        putchar((unsigned char)*letter < ' ' || *letter == 0x7F ? '?' : *letter);
+    }
+    return (int)strlen(text);
+}
+
+static void print_label(const char *key) {
+    for (const char *letter = key; *letter; letter++) {
+        putchar(*letter == '_' ? ' ' : *letter);
+    }
+    printf("%*s", LABEL_WIDTH - (int)strlen(key), "");
+}
+
+static void print_value(const json_t *value) {
+    if (json_is_string(value)) {
+        print_plain(json_string_value(value));
+    } else if (json_is_integer(value)) {
+        printf("%lld", json_integer_value(value));
+    } else if (json_is_real(value)) {
+        printf("%g", json_real_value(value));
+    } else if (json_is_boolean(value)) {
+        fputs(json_is_true(value) ? "yes" : "no", stdout);
+    } else {
+        fputs("none", stdout);
+    }
+}
+
+static void print_list(const json_t *list, const char *separator) {
+    print_value(json_array_get(list, 0));
+    for (size_t i = 1; i < json_array_size(list); i++) {
+        fputs(separator, stdout);
+        print_value(json_array_get(list, i));
+    }
+}
+
+static void print_field(const char *key, const json_t *value) {
+    print_label(key);
+    if (json_is_array(value)) {
+        print_list(value, ", ");
+    } else {
+        print_value(value);
+    }
+    putchar('\n');
+}
+
+static void print_types(const json_t *types) {
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const json_t *type = json_array_get(types, i);
+        print_label(i == 0 ? "weights" : "");
+        printf("%s: %.1f MB in %lld tensors\n", json_string_value(json_object_get(type, "type")),
+               json_number_value(json_object_get(type, "bytes")) / 1e6,
+               json_integer_value(json_object_get(type, "tensors")));
+    }
+}
+
+static void print_tensors(const json_t *tensors) {
+    for (size_t i = 0; i < json_array_size(tensors); i++) {
+        const json_t *tensor = json_array_get(tensors, i);
+        fputs(i == 0 ? "\n" : "", stdout);
+        const int name_size = print_plain(json_string_value(json_object_get(tensor, "name")));
+        printf("%*s", name_size < 50 ? 52 - name_size : 2, "");
+        const int type_size = print_plain(json_string_value(json_object_get(tensor, "type")));
+        printf("%*s", type_size < 4 ? 6 - type_size : 2, "");
+        print_list(json_object_get(tensor, "shape"), " x ");
+        putchar('\n');
+    }
+}
+
+static void print_for_people(json_t *description) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (description, key, value) {
+        if (!json_is_array(value) && !json_is_object(value)) {
+            print_field(key, value);
+        }
+    }
+    print_types(json_object_get(description, "weight_types"));
+    json_t *generation = json_object_get(description, "generation");
+    json_object_foreach (generation, key, value) {
+        print_field(key, value);
+    }
+    const json_t *notes = json_object_get(description, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        print_field("note", json_array_get(notes, i));
+    }
+    print_tensors(json_object_get(description, "tensors"));
+}
+
+static int print_description(const char *json, const arguments *given) {
+    json_t *description = json_loads(json, 0, NULL);
+    if (!description) {
+        return FAILURE("out of memory");
+    }
+    if (!flag_text(given, "tensors")) {
+        json_object_del(description, "tensors");
+    }
+    if (flag_text(given, "json")) {
+        json_dumpf(description, stdout, JSON_REAL_PRECISION(15));
+        putchar('\n');
+    } else {
+        print_for_people(description);
+    }
+    json_decref(description);
+    return EXIT_DONE;
+}
+
+static int run(const arguments *given) {
+    char *path = NULL;
+    if (resolve_model(&path, given, false) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    char *json = NULL;
+    tl_error error;
+    const int status = tl_model_describe(&json, path, &error) == TL_OK
+                           ? print_description(json, given)
+                           : FAILURE("%s", error.message);
+    tl_free(json);
+    tl_free(path);
+    return status;
+}
+
+static const flag FLAGS[] = {
+    {"tensors", NULL, "List every tensor with its type and shape."},
+    {"json", NULL, "Print one JSON object."},
+    {0},
+};
+
+const command INSPECT_COMMAND = {
+    .name = "inspect",
+    .operands = "MODEL",
+    .most_operands = 1,
+    .summary = "Describe a model",
+    .description =
+        "Checks a model's files and shows its shape, weight types and generation settings, "
+        "without loading the weights.",
+    .example = "tokenloom inspect HuggingFaceTB/SmolLM2-135M-Instruct --tensors",
+    .flags = FLAGS,
+    .scopes = TL_SCOPE_HUB,
+    .run = run,
+};

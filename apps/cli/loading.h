@@ -1,0 +1,21 @@
+// From a command's MODEL operand to files, a model and an engine. Each function says what went
+// wrong and gives an exit status.
+#ifndef CLI_LOADING_H
+#define CLI_LOADING_H
+
+#include "arguments.h"
+
+// Downloads the model if it must, or if `refresh` finds a newer one. The caller calls tl_free.
+int resolve_model(char **path, const arguments *given, bool refresh);
+
+typedef struct loaded {
+    tl_model *model;
+    tl_engine *engine;
+    double milliseconds;  // that both took, without any download
+} loaded;
+
+// Also shows the model's notes. The caller calls unload either way.
+int load(loaded *out, const arguments *given);
+void unload(loaded *self);
+
+#endif

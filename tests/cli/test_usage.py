@@ -1,0 +1,90 @@
+"""Help, the version, and wrong usage, which is refused before any model is looked for."""
+
+import re
+import subprocess
+
+import pytest
+
+COMMANDS = ["run", "bench", "inspect", "pull"]
+
+
+def test_version(tokenloom):
+    assert re.fullmatch(r"tokenloom \d+\.\d+\.\d+\n", tokenloom("--version").stdout)
+
+
+@pytest.mark.parametrize("word", ["--help", "-h", "help"])
+def test_help_lists_the_commands(tokenloom, word):
+    done = tokenloom(word)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert all(f"\n  {command} " in done.stdout for command in COMMANDS)
+
+
+def test_no_command_is_wrong_usage(tokenloom):
+    done = tokenloom()
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("Usage: ")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_with_an_example(tokenloom, command):
+    done = tokenloom(command, "--help")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert f"Example:\n  tokenloom {command} " in done.stdout
+    assert tokenloom("help", command).stdout == done.stdout
+
+
+def test_help_lists_only_the_options_that_apply(tokenloom):
+    assert "--top-p X" in tokenloom("run", "--help").stdout
+    bench = tokenloom("bench", "--help").stdout
+    assert "--threads N" in bench
+    assert "--top-p" not in bench
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("rnu a/b", 'unknown command "rnu"; did you mean run?'),
+        ("run", "run takes MODEL [PROMPT]"),
+        ("run a/b one two", 'unexpected argument "two"'),
+        ("run a/b x --temprature 1", "did you mean --temperature?"),
+        ("run a/b x --temp 1", "unknown flag --temp; did you mean --temperature?"),
+        ("run a/b x --top_p=1", "unknown flag --top_p; did you mean --top-p?"),
+        ("run a/b x -seed 1", "did you mean --seed?"),
+        ("run a/b x --reprot", "did you mean --report?"),
+        ("run a/b -x", "put -- before text that starts with a dash"),
+        ("run a/b x --seed", "--seed needs a value"),
+        ("run a/b x --revision=", "--revision needs a value"),
+        ("run a/b x --raw=1", "takes no value"),
+        ("run a/b x --top-p 1.5", "top_p: expected a number from 0 to 1; got 1.5"),
+        ("run a/b x --device vulkan", "device: expected one of cpu; got vulkan"),
+        ("run a/b x --prompt-file p", "not both"),
+        ("run a/b x --logprobs 1", "--logprobs needs --report"),
+        ("run a/b x --json", "--json does not apply to run"),
+        ("bench a/b --top-p 0.5", "--top-p does not apply to bench"),
+        ("bench a/b --repeat 0", "--repeat: expected an integer from 1 to 1000; got 0"),
+        ("bench a/b --depth 1k", "got 1k"),
+        ("bench a/b --prompt-tokens 0 --new-tokens 0", "nothing is timed"),
+        ("inspect a/b --threads 1", "--threads does not apply to inspect"),
+        ("pull a/b --weights q8_0", "--weights does not apply to pull"),
+    ],
+)
+def test_wrong_usage_gets_one_line_and_status_2(tokenloom, line, message):
+    done = tokenloom(*line.split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_missing_model_gets_one_line_and_status_1(tokenloom, tmp_path, command):
+    done = tokenloom(command, tmp_path / "absent.gguf")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "absent.gguf" in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+def test_a_full_disk_is_a_failure(tokenloom):
+    with open("/dev/full", "w") as full:
+        done = tokenloom("--version", stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert "No space left" in done.stderr
