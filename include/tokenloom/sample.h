@@ -2,7 +2,7 @@
 // machine.
 //
 // A logit of -inf or NaN rules its token out. Every function that reads a row fails with
-// TL_ERR_FORMAT if that leaves no token, or if a logit is +inf; and with TL_ERR_ARGUMENT for a
+// TL_ERR_NO_TOKEN if that leaves no token, or if a logit is +inf; and with TL_ERR_ARGUMENT for a
 // wrong argument or setting. Ties go to the lowest id.
 #ifndef TOKENLOOM_SAMPLE_H
 #define TOKENLOOM_SAMPLE_H

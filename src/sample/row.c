@@ -15,10 +15,11 @@ tl_status row_check_size(size_t count, tl_error *error) {
 
 tl_status row_check_top(float top, tl_error *error) {
     if (top == -INFINITY) {
-        return FAIL(error, TL_ERR_FORMAT, "no token can be chosen: every logit is -inf or NaN");
+        return FAIL(error, TL_ERR_NO_TOKEN, "no token can be chosen: every logit is -inf or NaN");
     }
     if (top == INFINITY) {
-        return FAIL(error, TL_ERR_FORMAT, "no token can be chosen: a logit has overflowed to +inf");
+        return FAIL(error, TL_ERR_NO_TOKEN,
+                    "no token can be chosen: a logit has overflowed to +inf");
     }
     return TL_OK;
 }

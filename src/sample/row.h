@@ -7,7 +7,7 @@
 // Fails with TL_ERR_ARGUMENT unless every place in a row of `count` has a token id.
 tl_status row_check_size(size_t count, tl_error *error);
 
-// Fails with TL_ERR_FORMAT unless `top`, the highest logit of a row, is finite.
+// Fails with TL_ERR_NO_TOKEN unless `top`, the highest logit of a row, is finite.
 tl_status row_check_top(float top, tl_error *error);
 
 // The lowest id with the highest logit. Fails as row_check_top does.

@@ -6,7 +6,7 @@
 #include "tokenloom/sample.h"
 
 // tl_sample for arguments that are known to be right; `history` is not NULL. Allocates nothing,
-// leaves `logits` as they are, and fails only with TL_ERR_FORMAT, for a row with no token to
+// leaves `logits` as they are, and fails only with TL_ERR_NO_TOKEN, for a row with no token to
 // choose.
 tl_status sampler_choose(tl_token *out, tl_sampler *sampler, const float *logits,
                          const tl_sampling *sampling, const tl_history *history, double random,

@@ -179,9 +179,9 @@ TEST(a_row_with_no_finite_logit_or_an_overflow_is_its_own_error) {
     for (int temperature = 0; temperature <= 1; temperature++) {
         const tl_sampling *sampling = WITH(.temperature = temperature);
         ASSERT_FAILS(try_sample(&token, ROW(-INFINITY, NAN), sampling, NULL, 0, &error),
-                     TL_ERR_FORMAT, "every logit");
-        ASSERT_FAILS(try_sample(&token, ROW(1, INFINITY), sampling, NULL, 0, &error), TL_ERR_FORMAT,
-                     "+inf");
+                     TL_ERR_NO_TOKEN, "every logit");
+        ASSERT_FAILS(try_sample(&token, ROW(1, INFINITY), sampling, NULL, 0, &error),
+                     TL_ERR_NO_TOKEN, "+inf");
     }
 }
 
