@@ -15,8 +15,8 @@ static inline bool checked_add(size_t a, size_t b, size_t *sum) {
     return !__builtin_add_overflow(a, b, sum);
 }
 
-static inline bool checked_multiply(size_t a, size_t b, size_t *product) {
-    return !__builtin_mul_overflow(a, b, product);
+static inline bool checked_multiply(size_t a, size_t b, size_t *result) {
+    return !__builtin_mul_overflow(a, b, result);
 }
 
 #endif

@@ -1,0 +1,252 @@
+// The CPU device's life cycle, and its operations other than attention.
+#include "kernels/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+
+enum {
+    TASK_ROWS = 8,    // of a loop over rows; fewer are not worth another thread
+    STRIP_ROWS = 96,  // of a panel's results that wait on the stack for their next step
+    PARTIALS_BYTES = 8 << 20,
+};
+
+typedef struct embed_job {
+    const cpu_device *cpu;
+    const matrix *table;
+    const int *ids;
+    bool add;
+    float *x;
+} embed_job;
+
+static void embed_task(void *context, int row, int thread) {
+    const embed_job *job = context;
+    float *x = job->x + (size_t)row * job->table->columns;
+    float *values = job->add ? cpu_workspace(job->cpu, thread) : x;
+    matrix_read_row(job->table, job->ids[row], values);
+    for (int i = 0; job->add && i < job->table->columns; i++) {
+        x[i] += values[i];
+    }
+}
+
+static void embed(device *base, const matrix *table, const int *ids, int rows, bool add, float *x) {
+    cpu_device *self = (cpu_device *)base;
+    embed_job job = {self, table, ids, .add = add};
+    job.x = x;
+    pool_run(self->pool, embed_task, &job, rows);
+}
+
+static void keep(device *base, float *x, int width, const int *kept, int count) {
+    (void)base;
+    for (size_t i = 0; i < (size_t)count; i++) {
+        memmove(x + i * width, x + (size_t)kept[i] * width, width * sizeof *x);
+    }
+}
+
+typedef struct prepare_job {
+    const kernels *kernels;
+    const norm *how;  // or NULL, if the floats of `out` are ready
+    const float *x;
+    int rows;
+    operand out;
+} prepare_job;
+
+static void prepare_task(void *context, int task, int thread) {
+    (void)thread;
+    const prepare_job *job = context;
+    const int width = job->out.width;
+    const int slices = width / SLICE_COLUMNS;
+    const size_t end = (size_t)MIN(job->rows, (task + 1) * TASK_ROWS);
+    for (size_t row = (size_t)task * TASK_ROWS; row < end; row++) {
+        float *values = job->out.values + row * width;
+        if (job->how) {
+            job->kernels->normalize(job->how, job->x + row * width, width, values);
+        }
+        if (job->out.blocks) {
+            job->kernels->quantize(values, slices, job->out.blocks + row * slices, 1);
+        }
+    }
+}
+
+static void normalize(device *base, const norm *how, const float *x, int rows, const operand *out) {
+    cpu_device *self = (cpu_device *)base;
+    prepare_job job = {self->kernels, how, x, rows, *out};
+    pool_run(self->pool, prepare_task, &job, DIVIDE_UP(rows, TASK_ROWS));
+}
+
+void cpu_quantize(cpu_device *self, const operand *rows, int count) {
+    if (rows->blocks) {
+        normalize(&self->base, NULL, NULL, count, rows);
+    }
+}
+
+// How many rows of the panel are the matrix's own.
+static int panel_width(const linear *by, int panel) {
+    return MIN(PANEL_ROWS, by->weight.rows - panel * PANEL_ROWS);
+}
+
+// The product of a panel and `rows` inputs from `first`, without a place for the result.
+// `padded_bias` is room for the bias of a last panel.
+static product panel_product(const linear *by, int panel, const operand *in, int first, int rows,
+                             float padded_bias[PANEL_ROWS]) {
+    const size_t skipped = (size_t)first * in->width;
+    product job = {by->weight.type, matrix_panel(&by->weight, panel), in->width, .rows = rows};
+    if (is_quantized(job.type)) {
+        job.inputs = in->blocks + skipped / SLICE_COLUMNS;
+    } else {
+        job.inputs = in->values + skipped;
+    }
+    if (by->bias) {
+        memset(padded_bias, 0, PANEL_ROWS * sizeof(float));
+        job.bias = memcpy(padded_bias, by->bias + (size_t)panel * PANEL_ROWS,
+                          panel_width(by, panel) * sizeof(float));
+    }
+    return job;
+}
+
+static void multiply_strip(const kernels *table, const linear *by, int panel, const operand *in,
+                           int first, int rows, float strip[STRIP_ROWS * PANEL_ROWS]) {
+    float bias[PANEL_ROWS];
+    product job = panel_product(by, panel, in, first, rows, bias);
+    job.out = strip;
+    job.out_stride = PANEL_ROWS;
+    table->multiply(&job);
+}
+
+typedef struct project_job {
+    const kernels *kernels;
+    operand in;
+    int rows;
+    const projection *list;
+} project_job;
+
+static void project_partial_panel(const project_job *job, const projection *target, int panel) {
+    float strip[STRIP_ROWS * PANEL_ROWS];
+    for (int first = 0; first < job->rows; first += STRIP_ROWS) {
+        const int rows = MIN(STRIP_ROWS, job->rows - first);
+        multiply_strip(job->kernels, target->by, panel, &job->in, first, rows, strip);
+        for (size_t r = 0; r < (size_t)rows; r++) {
+            float *out =
+                target->out + (first + r) * target->by->weight.rows + (size_t)panel * PANEL_ROWS;
+            for (int i = 0; i < panel_width(target->by, panel); i++) {
+                const float value = strip[r * PANEL_ROWS + i];
+                out[i] = target->add ? out[i] + value : value;
+            }
+        }
+    }
+}
+
+static void project_task(void *context, int panel, int thread) {
+    (void)thread;
+    const project_job *job = context;
+    const projection *target = job->list;
+    for (; panel >= matrix_panel_count(&target->by->weight); target++) {
+        panel -= matrix_panel_count(&target->by->weight);
+    }
+    if (panel_width(target->by, panel) < PANEL_ROWS) {
+        project_partial_panel(job, target, panel);
+        return;
+    }
+    float bias[PANEL_ROWS];
+    product whole = panel_product(target->by, panel, &job->in, 0, job->rows, bias);
+    whole.add = target->add;
+    whole.out = target->out + (size_t)panel * PANEL_ROWS;
+    whole.out_stride = (size_t)target->by->weight.rows;
+    job->kernels->multiply(&whole);
+}
+
+static void project(device *base, const operand *in, int rows, const projection *list, int count) {
+    cpu_device *self = (cpu_device *)base;
+    project_job job = {self->kernels, *in, rows, list};
+    int panels = 0;
+    for (int i = 0; i < count; i++) {
+        panels += matrix_panel_count(&list[i].by->weight);
+    }
+    pool_run(self->pool, project_task, &job, panels);
+}
+
+typedef struct expand_job {
+    const kernels *kernels;
+    operand in;
+    int rows;
+    const linear *gate;
+    const linear *up;
+    activation kind;
+    operand out;
+} expand_job;
+
+// A panel's results are one input block of the next matrix, so they are quantised on the spot.
+static void expand_task(void *context, int panel, int thread) {
+    (void)thread;
+    const expand_job *job = context;
+    const size_t width = (size_t)job->out.width;
+    _Alignas(CACHE_LINE) float gate[STRIP_ROWS * PANEL_ROWS];
+    _Alignas(CACHE_LINE) float up[STRIP_ROWS * PANEL_ROWS];
+    for (int first = 0; first < job->rows; first += STRIP_ROWS) {
+        const int rows = MIN(STRIP_ROWS, job->rows - first);
+        multiply_strip(job->kernels, job->up, panel, &job->in, first, rows, up);
+        if (job->gate->weight.data) {
+            multiply_strip(job->kernels, job->gate, panel, &job->in, first, rows, gate);
+            job->kernels->activate(job->kind, gate, up, rows * PANEL_ROWS, up);
+        } else {
+            job->kernels->activate(job->kind, up, NULL, rows * PANEL_ROWS, up);
+        }
+        if (job->out.blocks) {
+            const size_t slices = width / SLICE_COLUMNS;
+            job->kernels->quantize(up, rows, job->out.blocks + first * slices + panel, slices);
+        }
+        for (size_t r = 0; job->out.values && r < (size_t)rows; r++) {
+            memcpy(job->out.values + (first + r) * width + (size_t)panel * PANEL_ROWS,
+                   up + r * PANEL_ROWS, panel_width(job->up, panel) * sizeof(float));
+        }
+    }
+}
+
+static void expand(device *base, const operand *in, int rows, const linear *gate, const linear *up,
+                   activation kind, const operand *out) {
+    cpu_device *self = (cpu_device *)base;
+    expand_job job = {self->kernels, *in, rows, gate, up, kind, *out};
+    pool_run(self->pool, expand_task, &job, matrix_panel_count(&up->weight));
+}
+
+static void cpu_free(device *base) {
+    cpu_device *self = (cpu_device *)base;
+    pool_free(self->pool);
+    free(self->tiles);
+    region_free(&self->workspaces);
+    region_free(&self->partials);
+    free(self);
+}
+
+static const device_operations CPU_OPERATIONS = {
+    embed, keep, normalize, project, expand, cpu_store, cpu_attend, cpu_free,
+};
+
+static bool allocate(cpu_device *self, const device_settings *settings) {
+    const size_t floats = MAX(cpu_attention_workspace(&self->shape), (size_t)settings->width);
+    self->workspace_bytes = ROUND_UP(floats * sizeof(float), CACHE_LINE);
+    self->tiles = calloc((size_t)settings->most_rows + 1, sizeof *self->tiles);
+    return self->tiles && region_allocate(&self->partials, PARTIALS_BYTES) &&
+           region_allocate(&self->workspaces, self->workspace_bytes * settings->threads);
+}
+
+tl_status cpu_device_new(device **out, const device_settings *settings, tl_error *error) {
+    const kernels *table = NULL;
+    TRY(kernels_choose(&table, settings->isa, error));
+    cpu_device *self = malloc(sizeof *self);
+    if (!self) {
+        return FAIL_MEMORY(error);
+    }
+    *self = (cpu_device){{&CPU_OPERATIONS, table->name}, table, .shape = settings->shape};
+    tl_status status = pool_new(&self->pool, settings->threads, error);
+    if (status == TL_OK && !allocate(self, settings)) {
+        status = FAIL_MEMORY(error);
+    }
+    if (status != TL_OK) {
+        cpu_free(&self->base);
+        return status;
+    }
+    *out = &self->base;
+    return TL_OK;
+}

@@ -1,0 +1,167 @@
+// The scalar reference. What it computes, in this order, is the definition of every kernel.
+#include "base/sizes.h"
+#include "kernels/arithmetic.h"
+#include "kernels/kernels.h"
+
+enum { ROWS_AT_ONCE = 64 };  // that share the decoding of a weight
+
+// One fused multiply-add for each column, in ascending order.
+static void dot_floats(const product *job, int output, int first, int count, float *sums) {
+    const size_t columns = (size_t)job->columns;
+    const float *inputs = (const float *)job->inputs + first * columns;
+    for (size_t column = 0; column < columns; column++) {
+        const float weight = read_float(job->type, job->panel, column * PANEL_ROWS + output);
+        for (int r = 0; r < count; r++) {
+            sums[r] = fmaf(weight, inputs[r * columns + column], sums[r]);
+        }
+    }
+}
+
+// An exact integer dot product and one fused multiply-add for each group, in ascending order.
+static void dot_blocks(const product *job, int output, int first, int count, float *sums) {
+    const int slices = job->columns / SLICE_COLUMNS;
+    const int group_size = SLICE_COLUMNS / slice_groups(job->type);
+    for (int slice = 0; slice < slices; slice++) {
+        slice_row weights;
+        panel_read_slice(job->type, job->panel, slice, output, &weights);
+        for (int r = 0; r < count; r++) {
+            const input_block *input =
+                (const input_block *)job->inputs + (size_t)(first + r) * slices + slice;
+            for (int group = 0; group < slice_groups(job->type); group++) {
+                int32_t dot = 0;
+                for (int i = group * group_size; i < (group + 1) * group_size; i++) {
+                    dot += weights.codes[i] * input->codes[i];
+                }
+                sums[r] = fmaf((float)dot, weights.scales[group] * input->scale, sums[r]);
+            }
+        }
+    }
+}
+
+static void multiply(const product *job) {
+    for (int first = 0; first < job->rows; first += ROWS_AT_ONCE) {
+        const int count = MIN(ROWS_AT_ONCE, job->rows - first);
+        for (int output = 0; output < PANEL_ROWS; output++) {
+            float sums[ROWS_AT_ONCE] = {0};
+            (is_quantized(job->type) ? dot_blocks : dot_floats)(job, output, first, count, sums);
+            for (int r = 0; r < count; r++) {
+                float *out = job->out + (size_t)(first + r) * job->out_stride + output;
+                const float value = job->bias ? sums[r] + job->bias[output] : sums[r];
+                *out = job->add ? *out + value : value;
+            }
+        }
+    }
+}
+
+static void quantize(const float *x, int count, input_block *out, size_t stride) {
+    for (int block = 0; block < count; block++, x += SLICE_COLUMNS, out += stride) {
+        uint32_t largest = 0;
+        for (int i = 0; i < SLICE_COLUMNS; i++) {
+            largest = MAX(largest, float_to_bits(x[i]) & 0x7FFFFFFF);
+        }
+        const float factor = set_block_scale(out, largest);
+        int32_t sums[2] = {0};
+        for (int i = 0; i < SLICE_COLUMNS; i++) {
+            out->codes[i] = (int8_t)float_to_bits(x[i] * factor + ROUNDER);
+            sums[i / (SLICE_COLUMNS / 2)] += out->codes[i];
+        }
+        set_block_sums(out, sums[0], sums[1]);
+    }
+}
+
+static void normalize(const norm *how, const float *x, int count, float *out) {
+    float mean = 0;
+    if (how->kind == NORM_LAYER) {
+        float sums[SUM_LANES] = {0};
+        for (int i = 0; i < count; i++) {
+            sums[i % SUM_LANES] += x[i];
+        }
+        mean = add_lanes(sums) / (float)count;
+    }
+    float squares[SUM_LANES] = {0};
+    for (int i = 0; i < count; i++) {
+        squares[i % SUM_LANES] = fmaf(x[i] - mean, x[i] - mean, squares[i % SUM_LANES]);
+    }
+    const float factor = inverse_deviation(how, squares, count);
+    for (int i = 0; i < count; i++) {
+        out[i] = normalize_one(how, x[i] - mean, factor, i);
+    }
+}
+
+static void activate(activation kind, const float *x, const float *factor, int count, float *out) {
+    for (int i = 0; i < count; i++) {
+        const float slope =
+            kind == ACTIVATION_SILU ? 1 : fmaf(x[i] * x[i], GELU_CUBIC, GELU_LINEAR);
+        const float value = x[i] / (1 + exponential(0 - x[i] * slope));
+        out[i] = factor ? value * factor[i] : value;
+    }
+}
+
+static void scale(const float *x, float factor, int count, float *out) {
+    for (int i = 0; i < count; i++) {
+        out[i] = x[i] * factor;
+    }
+}
+
+static void rotate(const float *x, const float *turn, int half, float *out) {
+    for (int i = 0; i < half; i++) {
+        rotate_one(x, turn, half, i, out);
+    }
+}
+
+static void narrow(const float *x, int count, uint16_t *out) {
+    for (int i = 0; i < count; i++) {
+        out[i] = float_to_f16(smaller(F16_MAX, larger(-F16_MAX, x[i])));
+    }
+}
+
+static void attend_one(const span *job, const float *query, int visible, float *partial) {
+    float weights[SPAN_TOKENS];
+    float highest = -INFINITY;
+    for (int key = 0; key < visible; key++) {
+        const uint8_t *page = job->keys[key / PAGE_TOKENS];
+        float score = 0;
+        for (size_t i = 0; i < (size_t)job->head_size; i++) {
+            const float element = read_float(job->type, page, i * PAGE_TOKENS + key % PAGE_TOKENS);
+            score = fmaf(element, query[i], score);
+        }
+        weights[key] = score;
+        highest = larger(score, highest);
+    }
+    float sums[SUM_LANES] = {0};
+    for (int key = 0; key < visible; key++) {
+        weights[key] = exponential(weights[key] - highest);
+        sums[key % SUM_LANES] += weights[key];
+    }
+    const int size = padded_head_size(job->head_size);
+    for (int i = 0; i < size; i++) {
+        partial[i] = 0;
+        for (int key = 0; key < visible; key++) {
+            const int at =
+                (i / PANEL_ROWS * PAGE_TOKENS + key % PAGE_TOKENS) * PANEL_ROWS + i % PANEL_ROWS;
+            const float element = read_float(job->type, job->values[key / PAGE_TOKENS], at);
+            partial[i] = fmaf(element, weights[key], partial[i]);
+        }
+    }
+    partial[size] = highest;
+    partial[size + 1] = add_lanes(sums);
+}
+
+static void attend(const span *job) {
+    for (size_t q = 0; q < (size_t)job->query_count; q++) {
+        attend_one(job, job->queries + q * job->head_size, job->visible[q],
+                   job->partials + q * partial_size(job->head_size));
+    }
+}
+
+static void merge(float *total, const float *next, int size) {
+    float factors[2];
+    merge_weights(total + size, next + size, factors);
+    for (int i = 0; i < size; i++) {
+        total[i] = fmaf(next[i], factors[1], total[i] * factors[0]);
+    }
+}
+
+const kernels KERNELS_SCALAR = {
+    "scalar", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge,
+};

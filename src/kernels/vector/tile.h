@@ -1,0 +1,104 @@
+// What the matrix and attention kernels share: a tile is some rows of sums, a panel wide, that stay
+// in registers. Like all of this folder, it is included after one instruction set's lanes.h.
+#ifndef KERNELS_VECTOR_TILE_H
+#define KERNELS_VECTOR_TILE_H
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "kernels/kernels.h"
+
+enum {
+    PANEL_VECTORS = PANEL_ROWS / LANES,
+    READ_AHEAD = 2048,  // bytes between the weights in use and those asked of memory
+};
+
+typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+
+// Runs `statement` with the constant ROWS equal to `rows`, which is 1 to `most`.
+#define ROWS_CASE(n, most, statement)         \
+    case n:                                   \
+        if ((n) <= (most)) {                  \
+            enum { ROWS = MIN((n), (most)) }; \
+            statement;                        \
+        }                                     \
+        break;
+#define WITH_CONSTANT_ROWS(rows, most, statement) \
+    switch (rows) {                               \
+        ROWS_CASE(1, most, statement)             \
+        ROWS_CASE(2, most, statement)             \
+        ROWS_CASE(3, most, statement)             \
+        ROWS_CASE(4, most, statement)             \
+        ROWS_CASE(5, most, statement)             \
+        ROWS_CASE(6, most, statement)             \
+        ROWS_CASE(7, most, statement)             \
+        ROWS_CASE(8, most, statement)             \
+        ROWS_CASE(9, most, statement)             \
+        ROWS_CASE(10, most, statement)            \
+        ROWS_CASE(11, most, statement)            \
+        ROWS_CASE(12, most, statement)            \
+        default:                                  \
+            break;                                \
+    }
+
+// The rows of the next tile. The last two share what is left, since a thin tile wastes the core.
+INLINE int tile_rows(int left, int most) {
+    return left <= most ? left : MIN(most, (left + 1) / 2);
+}
+
+// Asks for `bytes` at `distance` from `start`, which may lie outside any allocation.
+INLINE void read_ahead(const uint8_t *start, uintptr_t distance, size_t bytes) {
+    UNROLLED (line, (int)DIVIDE_UP(bytes, CACHE_LINE)) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)((uintptr_t)start + distance + (size_t)line * CACHE_LINE));
+    }
+}
+
+INLINE size_t float_bytes(block_type type) {
+    return type == BLOCK_F32 ? 4 : 2;
+}
+
+INLINE floats floats_load_as(block_type type, const uint8_t *from, int vector) {
+    from += (size_t)vector * LANES * float_bytes(type);
+    if (type == BLOCK_F32) {
+        return floats_load((const float *)from);
+    }
+    return type == BLOCK_F16 ? floats_load_f16(from) : floats_load_bf16(from);
+}
+
+INLINE void clear_tile(int rows, floats sums[][PANEL_VECTORS]) {
+    UNROLLED (r, rows) {
+        UNROLLED (v, PANEL_VECTORS) {
+            sums[r][v] = floats_splat(0);
+        }
+    }
+}
+
+INLINE void store_tile(int rows, floats sums[][PANEL_VECTORS], float *out, size_t stride) {
+    UNROLLED (r, rows) {
+        UNROLLED (v, PANEL_VECTORS) {
+            floats_store(out + r * stride + (size_t)v * LANES, sums[r][v]);
+        }
+    }
+}
+
+// Adds `columns` columns of a float panel, times each row of `inputs`, to the tile.
+INLINE void accumulate_floats(block_type type, int rows, floats sums[][PANEL_VECTORS],
+                              const uint8_t *panel, int columns, const float *inputs, size_t stride,
+                              uintptr_t ahead) {
+    for (int column = 0; column < columns; column++) {
+        read_ahead(panel, ahead, PANEL_ROWS * float_bytes(type));
+        floats weights[PANEL_VECTORS];
+        UNROLLED (v, PANEL_VECTORS) {
+            weights[v] = floats_load_as(type, panel, v);
+        }
+        UNROLLED (r, rows) {
+            const floats input = floats_splat(inputs[r * stride + column]);
+            UNROLLED (v, PANEL_VECTORS) {
+                sums[r][v] = floats_fma(weights[v], input, sums[r][v]);
+            }
+        }
+        panel += PANEL_ROWS * float_bytes(type);
+    }
+}
+
+#endif

@@ -1,0 +1,113 @@
+// The forward pass of every architecture.
+#include "model/forward.h"
+
+#include "model/runner.h"
+
+typedef struct pass {
+    runner *memory;
+    device *device;
+    const device_operations *run;
+    int rows;  // of x
+} pass;
+
+static bool takes_blocks(const linear *by) {
+    return by->weight.data && is_quantized(by->weight.type);
+}
+
+// `room`, without its blocks if no matrix would read them.
+static operand blocks_if(bool needed, operand room) {
+    room.blocks = needed ? room.blocks : NULL;
+    return room;
+}
+
+static operand normalize(const pass *p, const norm *how, bool blocks) {
+    const operand normed = blocks_if(blocks, p->memory->normed);
+    p->run->normalize(p->device, how, p->memory->x, p->rows, &normed);
+    return normed;
+}
+
+static void embed(const pass *p, const tl_model *model) {
+    runner *memory = p->memory;
+    p->run->embed(p->device, &model->token_embedding, memory->tokens, p->rows, false, memory->x);
+    if (model->position_embedding.data) {
+        p->run->embed(p->device, &model->position_embedding, memory->positions, p->rows, true,
+                      memory->x);
+    }
+}
+
+// Computes queries, keys and values, and puts the keys and values in the cache.
+static attention remember(const pass *p, const layer *l, int index) {
+    runner *memory = p->memory;
+    const bool blocks = takes_blocks(&l->query) || takes_blocks(&l->key) || takes_blocks(&l->value);
+    const operand normed = normalize(p, &l->attention_norm, blocks);
+    const projection parts[] = {
+        {&l->query, memory->queries, false},
+        {&l->key, memory->keys, false},
+        {&l->value, memory->values, false},
+    };
+    p->run->project(p->device, &normed, p->rows, parts, 3);
+    const attention heads = {
+        .layer = index,
+        .queries = memory->queries,
+        .keys = memory->keys,
+        .values = memory->values,
+        .query_norm = &l->query_norm,
+        .key_norm = &l->key_norm,
+        .turns = memory->model->rope_frequencies ? memory->turns : NULL,
+    };
+    p->run->store(p->device, &heads, memory->places, memory->place_count);
+    return heads;
+}
+
+// Once the last layer's keys and values are stored, a row matters only if it wants logits.
+static void keep_wanted_rows(pass *p) {
+    runner *memory = p->memory;
+    p->rows = memory->wanted_count;
+    p->run->keep(p->device, memory->x, memory->model->shape.width, memory->wanted, p->rows);
+    for (int i = 0; i < p->rows; i++) {
+        memory->places[i] = memory->places[memory->wanted[i]];
+    }
+}
+
+static void add_to_x(const pass *p, const linear *by, const operand *in) {
+    p->run->project(p->device, in, p->rows, &(projection){by, p->memory->x, true}, 1);
+}
+
+static void attend(const pass *p, const layer *l, const attention *heads) {
+    const operand mixed = blocks_if(takes_blocks(&l->attention_output), p->memory->mixed);
+    p->run->attend(p->device, heads, p->memory->places, p->rows, &mixed);
+    add_to_x(p, &l->attention_output, &mixed);
+}
+
+static void feed_forward(const pass *p, const layer *l) {
+    const bool blocks = takes_blocks(&l->gate) || takes_blocks(&l->up);
+    const operand normed = normalize(p, &l->mlp_norm, blocks);
+    operand expanded = blocks_if(takes_blocks(&l->down), p->memory->expanded);
+    expanded.values = expanded.blocks ? NULL : expanded.values;
+    p->run->expand(p->device, &normed, p->rows, &l->gate, &l->up, p->memory->model->activation,
+                   &expanded);
+    add_to_x(p, &l->down, &expanded);
+}
+
+tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error) {
+    TRY(runner_plan(self, rows, count, error));
+    const tl_model *model = self->model;
+    pass p = {self, self->device, self->device->operations, count};
+
+    embed(&p, model);  // x [rows, width]
+    for (int i = 0; i < model->shape.layer_count; i++) {
+        const layer *l = &model->layers[i];
+        const attention heads = remember(&p, l, i);  // norm(x) -> queries; keys, values -> cache
+        if (i == model->shape.layer_count - 1) {
+            keep_wanted_rows(&p);
+        }
+        if (p.rows == 0) {
+            return TL_OK;
+        }
+        attend(&p, l, &heads);  // x += attention(queries, cache)
+        feed_forward(&p, l);    // x += mlp(norm(x))
+    }
+    const operand normed = normalize(&p, &model->final_norm, takes_blocks(&model->output));
+    p.run->project(p.device, &normed, p.rows, &(projection){&model->output, logits, false}, 1);
+    return TL_OK;
+}

@@ -1,0 +1,39 @@
+// The inside of a runner, and the bookkeeping that comes before a pass.
+#ifndef MODEL_RUNNER_H
+#define MODEL_RUNNER_H
+
+#include "kernels/device.h"
+#include "model/forward.h"
+
+struct runner {
+    const tl_model *model;
+    device *device;
+    kv_cache *cache;
+    int batch_size;
+
+    // Activations, each for batch_size rows.
+    region memory;
+    float *x;          // [row, width]: the residual stream
+    float *queries;    // [row, head_count * head_size]
+    float *keys;       // [row, kv_head_count * head_size]
+    float *values;     // [row, kv_head_count * head_size]
+    float *turns;      // [row, head_size]: cosines and sines of the row's position
+    operand normed;    // [row, width]
+    operand mixed;     // [row, head_count * head_size]: what attention gives
+    operand expanded;  // [row, mlp_width]
+
+    // The plan of the current pass.
+    int *tokens;
+    int *positions;
+    int *wanted;  // the rows that want logits
+    int wanted_count;
+    // Row i in its own sequence, for each row; then the places where a branch that starts in this
+    // pass needs its own copy of an ancestor's key and value.
+    kv_place *places;
+    int place_count;
+};
+
+// Checks the rows, gives each a place in its sequence and fills in the plan.
+tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error);
+
+#endif
