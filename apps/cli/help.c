@@ -83,7 +83,7 @@ void help_print_overview(FILE *stream) {
     for (size_t i = 0; COMMANDS[i]; i++) {
         fprintf(stream, "  %-10s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
-    fprintf(stream, "\nExample:\n  %s\n\n", COMMANDS[0]->example);
+    fprintf(stream, "\nExample:\n  %s\n\n", RUN_COMMAND.example);
     fputs("tokenloom COMMAND --help lists its flags; tokenloom --version prints the version.\n",
           stream);
 }
