@@ -124,11 +124,14 @@ static void check_product(const matrix *packed, const float *weights, const floa
     for (size_t i = 0; i < (size_t)rows * PANEL_ROWS; i++) {
         const size_t at = i / PANEL_ROWS * STRIDE + i % PANEL_ROWS;
         double sum = (job.bias ? job.bias[i % PANEL_ROWS] : 0.0) + (job.add ? before[at] : 0.0);
+        double magnitude = 1;  // rounding follows the terms, which may cancel
         for (size_t c = 0; c < columns; c++) {
-            sum += weights[i % PANEL_ROWS * columns + c] *
-                   input_value(&job, i / PANEL_ROWS * columns + c);
+            const double term = weights[i % PANEL_ROWS * columns + c] *
+                                input_value(&job, i / PANEL_ROWS * columns + c);
+            sum += term;
+            magnitude += fabs(term);
         }
-        assert_near(job.out[at], sum, 1e-4 + 1e-6 * fabs(sum));
+        assert_near(job.out[at], sum, 1e-6 * magnitude);
     }
 }
 
