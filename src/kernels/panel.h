@@ -15,7 +15,12 @@
 
 // Kernels are written once and specialised on constant arguments.
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; (i) < (count); (i)++)
+#ifdef __SANITIZE_ADDRESS__  // which takes minutes to instrument unrolled kernels
+#define UNROLL
+#else
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
 
 enum {
     SLICE_COLUMNS = 32,
