@@ -43,6 +43,10 @@ static int run_command(const command *chosen, int count, char **words) {
     return status;
 }
 
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "help") == 0 || is_help_flag(word);
+}
+
 static int dispatch(int count, char **words) {
     if (count == 0) {
         help_print_overview(stderr);
@@ -52,8 +56,8 @@ static int dispatch(int count, char **words) {
         printf("tokenloom %s\n", tl_version());
         return EXIT_DONE;
     }
-    const bool help = strcmp(words[0], "help") == 0 || is_help_flag(words[0]);
-    if (help && (count == 1 || is_help_flag(words[1]))) {
+    const bool help = asks_for_help(words[0]);
+    if (help && (count == 1 || asks_for_help(words[1]))) {
         help_print_overview(stdout);
         return EXIT_DONE;
     }
