@@ -1,9 +1,12 @@
-"""Help, the version, and wrong usage, which is refused before any model is looked for."""
+"""What all commands share: help, wrong usage, exit statuses and where output goes."""
 
+import os
+import pty
 import re
-import subprocess
 
 import pytest
+from mock_hub import Hub
+from pulling import NAME, User, serving
 
 COMMANDS = ["run", "bench", "inspect", "pull"]
 
@@ -85,6 +88,30 @@ def test_a_missing_model_gets_one_line_and_status_1(tokenloom, tmp_path, command
 
 def test_a_full_disk_is_a_failure(tokenloom):
     with open("/dev/full", "w") as full:
-        done = tokenloom("--version", stdout=full, stderr=subprocess.PIPE)
+        done = tokenloom("--version", stdout=full)
     assert done.returncode == 1
     assert "No space left" in done.stderr
+
+
+@pytest.fixture
+def hub():
+    yield from serving(Hub())
+
+
+def test_a_terminal_gets_a_progress_bar_that_is_erased(tokenloom, hub):
+    User(tokenloom, hub)
+    leader, follower = pty.openpty()
+    with os.fdopen(leader, "rb", buffering=0) as screen, os.fdopen(follower, "wb") as terminal:
+        assert tokenloom("pull", NAME, stderr=terminal).returncode == 0
+        os.write(follower, b"$")
+        shown = b""
+        while not shown.endswith(b"$"):
+            shown += screen.read(4096)
+    assert re.search(rb"model\.safetensors +\[#{20}\] 100% of 0\.3 MB", shown)
+    assert shown.endswith(b"\r\x1b[K$")
+
+
+def test_a_pipe_gets_no_progress_bar(tokenloom, hub):
+    User(tokenloom, hub)
+    done = tokenloom("pull", NAME)
+    assert (done.returncode, done.stderr) == (0, "")
