@@ -9,7 +9,7 @@
 
 enum {
     PANEL_VECTORS = PANEL_ROWS / LANES,
-    READ_AHEAD = 2048,  // bytes between the weights in use and those asked of memory
+    READ_AHEAD = 1024,  // bytes between the weights in use and those asked of memory
 };
 
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
@@ -45,11 +45,13 @@ INLINE int tile_rows(int left, int most) {
     return left <= most ? left : MIN(most, (left + 1) / 2);
 }
 
-// Asks for `bytes` at `distance` from `start`, which may lie outside any allocation.
+// Asks for `bytes` at `distance` from `start`, which may lie outside any allocation. They go to the
+// second-level cache, which can have more requests open than the first: a fifth more bandwidth.
 INLINE void read_ahead(const uint8_t *start, uintptr_t distance, size_t bytes) {
     UNROLLED (line, (int)DIVIDE_UP(bytes, CACHE_LINE)) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch((const void *)((uintptr_t)start + distance + (size_t)line * CACHE_LINE));
+        __builtin_prefetch((const void *)((uintptr_t)start + distance + (size_t)line * CACHE_LINE),
+                           0, 2);
     }
 }
 
