@@ -1,10 +1,8 @@
 # The command and the examples. They see the public headers only.
 
 file(GLOB sources CONFIGURE_DEPENDS apps/cli/*.c)
-if(sources)
-  add_executable(tokenloom ${sources})
-  target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON)
-endif()
+add_executable(tokenloom ${sources})
+target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON)
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})
