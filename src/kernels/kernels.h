@@ -8,6 +8,7 @@
 #include "kernels/weights.h"
 
 enum {
+    FLOAT_RUN = 64,  // columns that a float product sums from zero before adding them to the rest
     PAGE_TOKENS = PANEL_ROWS,  // so that a page of keys is a float panel
     SPAN_PAGES = 8,
     SPAN_TOKENS = SPAN_PAGES * PAGE_TOKENS,

@@ -5,14 +5,21 @@
 
 enum { ROWS_AT_ONCE = 64 };  // that share the decoding of a weight
 
-// One fused multiply-add for each column, in ascending order.
+// One fused multiply-add for each column and one addition for each run, both in ascending order.
+// One long chain would round three times as much.
 static void dot_floats(const product *job, int output, int first, int count, float *sums) {
     const size_t columns = (size_t)job->columns;
     const float *inputs = (const float *)job->inputs + first * columns;
-    for (size_t column = 0; column < columns; column++) {
-        const float weight = read_float(job->type, job->panel, column * PANEL_ROWS + output);
+    for (size_t start = 0; start < columns; start += FLOAT_RUN) {
+        float run[ROWS_AT_ONCE] = {0};
+        for (size_t column = start; column < MIN(start + FLOAT_RUN, columns); column++) {
+            const float weight = read_float(job->type, job->panel, column * PANEL_ROWS + output);
+            for (int r = 0; r < count; r++) {
+                run[r] = fmaf(weight, inputs[r * columns + column], run[r]);
+            }
+        }
         for (int r = 0; r < count; r++) {
-            sums[r] = fmaf(weight, inputs[r * columns + column], sums[r]);
+            sums[r] += run[r];
         }
     }
 }

@@ -24,12 +24,28 @@ INLINE void finish_tile(const product *job, int first, int rows, floats sums[][P
     store_tile(rows, sums, out, stride);
 }
 
+// Otherwise the compiler may give the registers to these and spill the sums of the inner loop.
+INLINE void keep_in_memory(void *values) {
+    __asm__("" : : "r"(values) : "memory");
+}
+
 INLINE void float_tile(block_type type, int rows, const product *job, int first) {
     const size_t stride = (size_t)job->columns;
     floats sums[FLOAT_TILE_ROWS][PANEL_VECTORS];
     clear_tile(rows, sums);
-    accumulate_floats(type, rows, sums, job->panel, job->columns,
-                      (const float *)job->inputs + first * stride, stride, READ_AHEAD);
+    for (size_t start = 0; start < stride; start += FLOAT_RUN) {
+        floats run[FLOAT_TILE_ROWS][PANEL_VECTORS];
+        clear_tile(rows, run);
+        accumulate_floats(type, rows, run, job->panel + start * PANEL_ROWS * float_bytes(type),
+                          (int)MIN(FLOAT_RUN, stride - start),
+                          (const float *)job->inputs + first * stride + start, stride, READ_AHEAD);
+        UNROLLED (r, rows) {
+            UNROLLED (v, PANEL_VECTORS) {
+                sums[r][v] += run[r][v];
+            }
+        }
+        keep_in_memory(sums);
+    }
     finish_tile(job, first, rows, sums);
 }
 
