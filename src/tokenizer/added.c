@@ -61,13 +61,18 @@ void added_set_free(added_set *self) {
     arena_free(&self->strings);
 }
 
-static const added_token *longest_at(const added_set *self, const uint8_t *text, size_t size) {
+static const added_token *longest_at(const added_set *self, fragment whole, size_t at,
+                                     const protection *guard) {
+    const uint8_t *text = (const uint8_t *)whole.data + at;
+    const size_t size = whole.size - at;
     const added_token *longest = NULL;
     size_t low = self->starts[text[0]];
     size_t high = self->starts[text[0] + 1];
     for (size_t depth = 1; low < high; depth++) {
-        if (self->items[low].size == depth) {
-            longest = &self->items[low];
+        const added_token *item = &self->items[low];
+        if (item->size == depth &&
+            !(item->special && protection_overlaps(guard, fragment_part(whole, at, at + depth)))) {
+            longest = item;
         }
         if (depth == size) {
             break;
@@ -115,12 +120,11 @@ static size_t on_over_spaces(fragment text, size_t at) {
 }
 
 const added_token *added_set_take(const added_set *self, fragment text, size_t *done,
-                                  fragment *before, bool parse_special) {
+                                  fragment *before, const protection *guard) {
     for (size_t at = *done; self->count > 0 && at < text.size;) {
-        const added_token *found =
-            longest_at(self, (const uint8_t *)text.data + at, text.size - at);
+        const added_token *found = longest_at(self, text, at, guard);
         const size_t end = at + (found ? found->size : 1);
-        if (!found || (found->special && !parse_special) ||
+        if (!found || (found->special && guard->everything) ||
             (found->single_word && touches_word(text, at, end))) {
             at = end;
             continue;

@@ -3,13 +3,13 @@
 #define TOKENIZER_ADDED_H
 
 #include "base/arena.h"
-#include "tokenizer/fragment.h"
+#include "tokenizer/protection.h"
 
 typedef struct added_token {
     const char *text;
     size_t size;
     tl_token token;
-    bool special;      // found only with TL_ENCODE_PARSE_SPECIAL
+    bool special;      // not found in protected text
     bool strip_left;   // takes the white space before it
     bool strip_right;  // and after it
     bool single_word;  // not found next to a letter, digit or underscore
@@ -32,6 +32,6 @@ void added_set_free(added_set *self);
 // Gives the leftmost longest added token from `*done` on, and the text before it, and moves `*done`
 // past both. Without one it gives NULL and all the rest.
 const added_token *added_set_take(const added_set *self, fragment text, size_t *done,
-                                  fragment *before, bool parse_special);
+                                  fragment *before, const protection *guard);
 
 #endif

@@ -1,13 +1,17 @@
 // Runs a text through the pipeline.
+#include "tokenizer/encode.h"
+
 #include <stdlib.h>
 
+#include "tokenizer/characters.h"
 #include "tokenizer/pipeline.h"
 #include "tokenizer/words.h"
 
 // All that changes during one call.
 typedef struct encoder {
     const tl_tokenizer *tokenizer;
-    bool parse_special;
+    protection guard;
+    origin *origins;  // of the caller's text, if they are needed
     matcher state;
     buffer normalized[MAX_STAGES];
     word_reader words;
@@ -23,7 +27,7 @@ static tl_status encode_around(encoder *self, const added_set *added, fragment t
                                fragment_encoder encode_rest) {
     for (size_t done = 0; done < text.size;) {
         fragment before;
-        const added_token *found = added_set_take(added, text, &done, &before, self->parse_special);
+        const added_token *found = added_set_take(added, text, &done, &before, &self->guard);
         if (before.size > 0) {
             TRY(encode_rest(self, before));
         }
@@ -62,10 +66,31 @@ static tl_status emit_all(encoder *self, const token_list *tokens) {
     return TL_OK;
 }
 
+// Each byte starts out as coming from its whole character.
+static tl_status trace_text(encoder *self, fragment *text) {
+    self->origins = calloc(text->size + 1, sizeof *self->origins);
+    if (!self->origins) {
+        return FAIL_MEMORY(self->error);
+    }
+    for (size_t at = 0; at < text->size;) {
+        int32_t code = 0;
+        const size_t size = character_first(text->data + at, text->size - at, &code);
+        const origin whole = {(uint32_t)at, (uint32_t)(at + size)};
+        while (at < whole.end) {
+            self->origins[at++] = whole;
+        }
+    }
+    text->origins = self->origins;
+    return TL_OK;
+}
+
 static tl_status encode_text(encoder *self, fragment text, bool add_special) {
     const tl_tokenizer *tokenizer = self->tokenizer;
     if (!RESERVE(self->out.items, self->out.capacity, 1)) {  // an empty result is not NULL
         return FAIL_MEMORY(self->error);
+    }
+    if (self->guard.count > 0) {
+        TRY(trace_text(self, &text));
     }
     TRY(matcher_start(&self->state, text, self->error));
     if (add_special) {
@@ -75,22 +100,26 @@ static tl_status encode_text(encoder *self, fragment text, bool add_special) {
     return add_special ? emit_all(self, &tokenizer->suffix) : TL_OK;
 }
 
-tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
-                              const char *text, size_t size, unsigned flags, tl_error *error) {
+tl_status tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
+                           const encode_request *request, tl_error *error) {
+    const fragment text = {.data = request->text, .size = request->size, .first = true};
+    const unsigned flags = request->flags;
     *tokens = NULL;
     *count = 0;
     if (flags & ~(unsigned)(TL_ENCODE_ADD_SPECIAL | TL_ENCODE_PARSE_SPECIAL)) {
         return FAIL(error, TL_ERR_ARGUMENT, "unknown encoding flags in %#x", flags);
     }
-    if (size > MAX_TEXT_BYTES) {
-        return FAIL(error, TL_ERR_LIMIT, "the text has %zu bytes; the limit is 1 GiB", size);
+    if (text.size > MAX_TEXT_BYTES) {
+        return FAIL(error, TL_ERR_LIMIT, "the text has %zu bytes; the limit is 1 GiB", text.size);
     }
     encoder self = {.tokenizer = tokenizer,
-                    .parse_special = flags & TL_ENCODE_PARSE_SPECIAL,
+                    .guard = {.everything = !(flags & TL_ENCODE_PARSE_SPECIAL),
+                              .ranges = request->protected_ranges,
+                              .count = request->protected_count},
                     .words = {.stages = &tokenizer->pre_tokenizer, .state = &self.state},
                     .error = error};
-    const tl_status status =
-        encode_text(&self, (fragment){text, size, true}, flags & TL_ENCODE_ADD_SPECIAL);
+    const tl_status status = encode_text(&self, text, flags & TL_ENCODE_ADD_SPECIAL);
+    free(self.origins);
     matcher_free(&self.state);
     stage_storage_free(self.normalized);
     word_reader_free(&self.words);
@@ -102,4 +131,10 @@ tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokeniz
     *tokens = self.out.items;
     *count = self.out.count;
     return TL_OK;
+}
+
+tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
+                              const char *text, size_t size, unsigned flags, tl_error *error) {
+    const encode_request request = {.text = text, .size = size, .flags = flags};
+    return tokenizer_encode(tokens, count, tokenizer, &request, error);
 }

@@ -8,14 +8,22 @@
 // Also the limit for a text after any stage, so that 32 bits hold a position in it.
 enum { MAX_TEXT_BYTES = 1 << 30 };
 
+// The bytes of the caller's text that one byte of a fragment came from.
+typedef struct origin {
+    uint32_t start;
+    uint32_t end;
+} origin;
+
 typedef struct fragment {
     const char *data;
     size_t size;
-    bool first;  // it starts the whole text
+    bool first;             // it starts the whole text
+    const origin *origins;  // [size], or NULL if nobody asks where the text came from
 } fragment;
 
 static inline fragment fragment_part(fragment whole, size_t start, size_t end) {
-    return (fragment){whole.data + start, end - start, whole.first && start == 0};
+    return (fragment){whole.data + start, end - start, whole.first && start == 0,
+                      whole.origins ? whole.origins + start : NULL};
 }
 
 typedef struct token_list {

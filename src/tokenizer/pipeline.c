@@ -8,7 +8,7 @@
 
 static tl_status normalize_added_token(tl_tokenizer *self, added_token *token,
                                        buffer storage[MAX_STAGES], tl_error *error) {
-    fragment text = {token->text, token->size, true};
+    fragment text = {.data = token->text, .size = token->size, .first = true};
     matcher state = {0};
     tl_status status = matcher_start(&state, text, error);
     if (status == TL_OK) {

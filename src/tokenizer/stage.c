@@ -136,6 +136,7 @@ tl_status stage_rewrite(const stage *self, fragment *text, buffer *storage, matc
     if (job.changed) {
         text->data = storage->data;
         text->size = storage->size;
+        text->origins = NULL;
     }
     return TL_OK;
 }
