@@ -99,7 +99,8 @@ def is_quantised(name: str) -> bool:
 
 def compare(name: str, texts: list[list[int]], expected: Any) -> bool:
     logits = our_logits(name, texts)
-    difference = float((logits - expected).abs().max())
+    differences = (logits - expected).abs().amax(-1)
+    difference = float(differences.max())
     ours, theirs = logits.double().log_softmax(-1), expected.double().log_softmax(-1)
     divergence = float((theirs.exp() * (theirs - ours)).sum(-1).mean())
     agreement = float((logits.argmax(-1) == expected.argmax(-1)).double().mean())
@@ -115,17 +116,29 @@ def compare(name: str, texts: list[list[int]], expected: Any) -> bool:
     )
     passed = difference <= TOLERANCE and same == len(PROMPTS)
     verdict = "passed" if passed else "FAILED"
+    print(f"{name}: {int((differences > TOLERANCE).sum())} positions are past {TOLERANCE}")
     print(
         f"{name}: same {NEW_TOKENS} greedy tokens for {same} of {len(PROMPTS)} prompts; {verdict}"
     )
     return passed
 
 
+def their_logits(model: Any, texts: list[list[int]]) -> Any:
+    return torch.cat([model(torch.tensor([tokens])).logits[0] for tokens in texts])
+
+
+def load(source: str, attention: str) -> Any:
+    settings = {"torch_dtype": torch.float32, "attn_implementation": attention}
+    return AutoModelForCausalLM.from_pretrained(source, **settings).eval()
+
+
 def check(source: str, names: list[str]) -> list[bool]:
     tokenizer = AutoTokenizer.from_pretrained(source)
-    model = AutoModelForCausalLM.from_pretrained(source, torch_dtype=torch.float32).eval()
+    model = load(source, "sdpa")
     texts = [with_greedy_tokens(model, tokenizer.encode(prompt)) for prompt in PROMPTS]
-    expected = torch.cat([model(torch.tensor([tokens])).logits[0] for tokens in texts])
+    expected = their_logits(model, texts)
+    noise = float((their_logits(load(source, "eager"), texts) - expected).abs().max())
+    print(f"{source}: transformers' own two attention paths differ by up to {noise:.2g}")
     return [compare(name, texts, expected) for name in names]
 
 
