@@ -20,14 +20,34 @@ enum {
     TL_DECODE_CONTINUATION = 2,  // the tokens follow other text, so a leading space stays
 };
 
-/** Loads a `tokenizer.json`, a folder that holds one, or the vocabulary of a GGUF file.
- *  Fails with TL_ERR_UNSUPPORTED, naming the component, rather than tokenize differently. */
-TL_API tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path, tl_error *error);
+/** Start from `{.size = sizeof(tl_tokenizer_options)}`; zero is the default of every other field.
+ */
+typedef struct tl_tokenizer_options {
+    size_t size;
+    // How a rank file, or vocab.json with merges.txt, cuts text into words: "gpt2", "cl100k",
+    // "o200k", or a regular expression as tiktoken takes it.
+    const char *pattern;
+} tl_tokenizer_options;
+
+/** Loads a `tokenizer.json`, a tiktoken rank file, the vocabulary of a GGUF file, or a folder with
+ *  `tokenizer.json` or with `vocab.json` and `merges.txt`. `options` may be NULL.
+ *  Fails with TL_ERR_UNSUPPORTED, naming the component, rather than tokenize differently, and with
+ *  TL_ERR_ARGUMENT for an option that the file needs and lacks, or that does not apply to it. */
+TL_API tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path,
+                                   const tl_tokenizer_options *options, tl_error *error);
+
+/** The same for the text of a `tokenizer.json` or of a rank file, which is not kept. */
+TL_API tl_status tl_tokenizer_load_memory(tl_tokenizer **out, const char *text, size_t size,
+                                          const tl_tokenizer_options *options, tl_error *error);
 
 TL_API void tl_tokenizer_free(tl_tokenizer *tokenizer);
 
 /** One more than the highest id. A model's logits may be padded beyond it. */
 TL_API size_t tl_tokenizer_size(const tl_tokenizer *tokenizer);
+
+/** The token that ends a text, as the tokenizer's files name it, or else a special token with a
+ *  well-known spelling such as `<|endoftext|>`; -1 if there is none. A model may have others. */
+TL_API tl_token tl_tokenizer_end_token(const tl_tokenizer *tokenizer);
 
 /** Encodes `size` bytes with TL_ENCODE_* `flags`. The caller frees `*tokens` with tl_free. */
 TL_API tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count,

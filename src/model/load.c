@@ -100,7 +100,8 @@ static void run_task(void *context, int task, int thread) {
     const loader *self = context;
     if (task == 0) {
         tl_model *model = self->plan.model;
-        if (tl_tokenizer_load(&model->tokenizer, self->plan.source.path, &model->tokenizer_error)) {
+        if (tl_tokenizer_load(&model->tokenizer, self->plan.source.path, NULL,
+                              &model->tokenizer_error)) {
             model->tokenizer = NULL;
         }
         return;

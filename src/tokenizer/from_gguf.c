@@ -285,6 +285,9 @@ static tl_status read_file(tl_tokenizer *self, const gguf_file *file, tl_error *
     settings keys = kind->defaults;
     TRY(read_settings(&keys, file, error));
     const tl_status status = configure(self, kind, &keys, error);
+    if (gguf_find(file, KEY("eos_token_id")) && vocabulary_has(&self->tokens, keys.eos)) {
+        self->end_token = (tl_token)keys.eos;
+    }
     if (status != TL_OK) {
         error_prefix(error, "%s", file->path);
     }

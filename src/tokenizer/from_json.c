@@ -165,7 +165,7 @@ static tl_status in_model(tl_status status, tl_error *error) {
     return status;
 }
 
-static tl_status read_root(tl_tokenizer *self, const json_t *root, tl_error *error) {
+tl_status pipeline_from_json(tl_tokenizer *self, const json_t *root, tl_error *error) {
     const json_t *model = field_get(root, "model");
     if (!json_is_object(model)) {
         return FAIL(error, TL_ERR_FORMAT, "not a tokenizer.json: it has no \"model\" object");
@@ -176,15 +176,4 @@ static tl_status read_root(tl_tokenizer *self, const json_t *root, tl_error *err
     TRY(read_added_tokens(self, root, error));
     TRY(check_template(self, &self->prefix, error));
     return check_template(self, &self->suffix, error);
-}
-
-tl_status pipeline_from_json(tl_tokenizer *self, const char *path, tl_error *error) {
-    json_t *root = NULL;
-    TRY(json_read_object(&root, path, error));
-    const tl_status status = read_root(self, root, error);
-    json_decref(root);
-    if (status != TL_OK) {
-        error_prefix(error, "%s", path);
-    }
-    return status;
 }

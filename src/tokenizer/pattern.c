@@ -37,8 +37,7 @@ static const struct {
     {"(*", NULL, "(*"},
 };
 
-// An escape with its braces, such as \p{L}, or else one byte.
-static size_t unit_size(const char *text, size_t size) {
+size_t pattern_unit_size(const char *text, size_t size) {
     if (text[0] != '\\' || size < 2) {
         return 1;
     }
@@ -61,7 +60,7 @@ static tl_status translate_unit(buffer *out, size_t *used, const char *text, siz
         }
         return buffer_append_text(out, target) ? TL_OK : FAIL_MEMORY(error);
     }
-    *used = unit_size(text, size);
+    *used = pattern_unit_size(text, size);
     return buffer_append(out, text, *used) ? TL_OK : FAIL_MEMORY(error);
 }
 

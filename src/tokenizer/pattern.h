@@ -6,10 +6,7 @@
 #include <pcre2.h>
 
 #include "tokenizer/fragment.h"
-
-// GPT-2's pre-tokenizer, which both file formats name without spelling it out.
-#define GPT2_PATTERN \
-    "'(?:[stmd]|re|ve|ll)| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
+#include "tokenizer/known_patterns.h"
 
 typedef struct pattern {
     const char *source;  // not empty, and not owned
@@ -22,6 +19,9 @@ typedef struct pattern {
 // differently fail with TL_ERR_UNSUPPORTED.
 tl_status pattern_compile(pattern *self, tl_error *error);
 void pattern_free(pattern *self);
+
+// An escape with its braces, such as \p{L}, or else one byte.
+size_t pattern_unit_size(const char *text, size_t size);
 
 // What one thread needs to search one text and its parts.
 typedef struct matcher {

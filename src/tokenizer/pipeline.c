@@ -3,8 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
-#include "format/gguf.h"
+#include "tokenizer/sources.h"
 
 static tl_status normalize_added_token(tl_tokenizer *self, added_token *token,
                                        buffer storage[MAX_STAGES], tl_error *error) {
@@ -62,42 +61,47 @@ static tl_status finish(tl_tokenizer *self, tl_error *error) {
     return TL_OK;
 }
 
-static tl_status read_file(tl_tokenizer *self, const char *path, tl_error *error) {
-    mapped_file file;
-    TRY(file_map(&file, path, error));
-    const bool is_gguf = gguf_has_magic(file.data, file.size);
-    file_unmap(&file);
-    TRY(is_gguf ? pipeline_from_gguf(self, path, error) : pipeline_from_json(self, path, error));
+// Reads `content` if there is no `path`.
+static tl_status fill(tl_tokenizer *self, const char *path, fragment content,
+                      const tl_tokenizer_options *options, tl_error *error) {
+    self->end_token = NO_TOKEN;
+    TRY(path ? pipeline_from_path(self, path, options, error)
+             : pipeline_from_memory(self, content, options, error));
     const tl_status status = finish(self, error);
     if (status != TL_OK) {
-        error_prefix(error, "%s", path);
+        error_prefix(error, "%s", path ? path : MEMORY_SOURCE);
     }
     return status;
 }
 
-static tl_status read_path(tl_tokenizer *self, const char *path, tl_error *error) {
-    if (path_kind_of(path) != PATH_FOLDER) {
-        return read_file(self, path, error);
-    }
-    char *inside = path_join(path, "tokenizer.json");
-    const tl_status status = inside ? read_file(self, inside, error) : FAIL_MEMORY(error);
-    free(inside);
-    return status;
-}
-
-tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path, tl_error *error) {
+static tl_status load(tl_tokenizer **out, const char *path, fragment content,
+                      const tl_tokenizer_options *options, tl_error *error) {
+    static const tl_tokenizer_options defaults = {.size = sizeof defaults};
     *out = NULL;
+    if (options && options->size != sizeof *options) {
+        return FAIL(error, TL_ERR_ARGUMENT, "options: size must be sizeof(tl_tokenizer_options)");
+    }
     tl_tokenizer *self = calloc(1, sizeof *self);
     if (!self) {
         return FAIL_MEMORY(error);
     }
-    const tl_status status = read_path(self, path, error);
+    const tl_status status = fill(self, path, content, options ? options : &defaults, error);
     if (status != TL_OK) {
         tl_tokenizer_free(self);
         return status;
     }
     *out = self;
     return TL_OK;
+}
+
+tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path,
+                            const tl_tokenizer_options *options, tl_error *error) {
+    return load(out, path, (fragment){.data = ""}, options, error);
+}
+
+tl_status tl_tokenizer_load_memory(tl_tokenizer **out, const char *text, size_t size,
+                                   const tl_tokenizer_options *options, tl_error *error) {
+    return load(out, NULL, (fragment){.data = size > 0 ? text : "", .size = size}, options, error);
 }
 
 void tl_tokenizer_free(tl_tokenizer *tokenizer) {
@@ -118,6 +122,10 @@ void tl_tokenizer_free(tl_tokenizer *tokenizer) {
 
 size_t tl_tokenizer_size(const tl_tokenizer *tokenizer) {
     return tokenizer->tokens.size;
+}
+
+tl_token tl_tokenizer_end_token(const tl_tokenizer *tokenizer) {
+    return tokenizer->end_token;
 }
 
 const char *tl_tokenizer_token_bytes(const tl_tokenizer *tokenizer, tl_token token, size_t *size) {

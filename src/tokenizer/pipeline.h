@@ -7,6 +7,7 @@
 #ifndef TOKENIZER_PIPELINE_H
 #define TOKENIZER_PIPELINE_H
 
+#include "base/json.h"
 #include "tokenizer/added.h"
 #include "tokenizer/bpe.h"
 #include "tokenizer/stage.h"
@@ -30,10 +31,11 @@ struct tl_tokenizer {
     token_list suffix;
     stage_list decoder;  // rewrites with no regex
     text_start dropped;
+    tl_token end_token;  // or NO_TOKEN
 };
 
-// Each fills an empty tokenizer. Messages of failure name the file.
-tl_status pipeline_from_json(tl_tokenizer *self, const char *path, tl_error *error);
+// Each fills an empty tokenizer. Only the second names the file in its messages of failure.
+tl_status pipeline_from_json(tl_tokenizer *self, const json_t *root, tl_error *error);
 tl_status pipeline_from_gguf(tl_tokenizer *self, const char *path, tl_error *error);
 
 #endif

@@ -25,7 +25,7 @@ static rig open_with_pieces(void) {
     rig self = rig_open("llama", "{}");
     tl_tokenizer_free(self.model->tokenizer);
     const char *path = scratch_file("tokenizer.json", PIECES, strlen(PIECES));
-    ASSERT_OK(tl_tokenizer_load(&self.model->tokenizer, path, &error));
+    ASSERT_OK(tl_tokenizer_load(&self.model->tokenizer, path, NULL, &error));
     return self;
 }
 

@@ -24,7 +24,7 @@ typedef struct ids {
 
 static inline tl_tokenizer *load(const char *path) {
     tl_tokenizer *tokenizer = NULL;
-    ASSERT_OK(tl_tokenizer_load(&tokenizer, path, &error));
+    ASSERT_OK(tl_tokenizer_load(&tokenizer, path, NULL, &error));
     return tokenizer;
 }
 

@@ -15,9 +15,9 @@ typedef struct refusal {
 
 static void assert_refused(const char *path, tl_status status, const char *words) {
     tl_tokenizer *tokenizer = NULL;
-    ASSERT_FAILS(tl_tokenizer_load(&tokenizer, path, &error), status, words);
-    ASSERT_FAILS(tl_tokenizer_load(&tokenizer, path, &error), status, path);
-    assert_int_equal(tl_tokenizer_load(&tokenizer, path, NULL), status);
+    ASSERT_FAILS(tl_tokenizer_load(&tokenizer, path, NULL, &error), status, words);
+    ASSERT_FAILS(tl_tokenizer_load(&tokenizer, path, NULL, &error), status, path);
+    assert_int_equal(tl_tokenizer_load(&tokenizer, path, NULL, NULL), status);
     assert_null(tokenizer);
 }
 

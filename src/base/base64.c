@@ -1,0 +1,32 @@
+// Base64, three bytes to four digits.
+#include "base/base64.h"
+
+#include <stdint.h>
+#include <string.h>
+
+static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+bool base64_read(char *bytes, size_t *count, const char *text, size_t size) {
+    if (size % 4 != 0) {
+        return false;
+    }
+    for (int padding = 0; padding < 2 && size > 0 && text[size - 1] == '='; padding++) {
+        size--;
+    }
+    uint32_t bits = 0;
+    int held = 0;
+    *count = 0;
+    for (size_t at = 0; at < size; at++) {
+        const char *digit = memchr(DIGITS, text[at], sizeof DIGITS - 1);
+        if (!digit) {
+            return false;
+        }
+        bits = bits << 6 | (uint32_t)(digit - DIGITS);
+        held += 6;
+        if (held >= 8) {
+            held -= 8;
+            bytes[(*count)++] = (char)(bits >> held);
+        }
+    }
+    return true;
+}
