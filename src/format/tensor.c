@@ -73,6 +73,19 @@ void tensor_drop_pages(const tensor *self, size_t offset, size_t size) {
     file_drop_pages(self->file.data + (start - file), end - start);
 }
 
+bool tensor_equals(const tensor *self, const tensor *other) {
+    const size_t step = 4 * (size_t)HUGE_PAGE;
+    bool equal = self->type == other->type && self->rank == other->rank &&
+                 memcmp(self->shape, other->shape, sizeof self->shape) == 0;
+    for (size_t offset = 0; equal && offset < self->size; offset += step) {
+        const size_t size = MIN(step, self->size - offset);
+        equal = memcmp(self->data + offset, other->data + offset, size) == 0;
+        tensor_drop_pages(self, offset, size);
+        tensor_drop_pages(other, offset, size);
+    }
+    return equal;
+}
+
 tl_status tensor_list_add(tensor_list *self, const tensor *item, tl_error *error) {
     if (self->count == TENSOR_MAX_COUNT) {
         return FAIL(error, TL_ERR_LIMIT, "%s: more than %d tensors", item->path, TENSOR_MAX_COUNT);

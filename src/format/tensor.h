@@ -39,6 +39,9 @@ tl_status tensor_place(tensor *self, size_t header_size, uint64_t offset, tl_err
 // Gives back the memory that reading this part of the tensor took. It can still be read.
 void tensor_drop_pages(const tensor *self, size_t offset, size_t size);
 
+// Whether two readable tensors have the same type, shape and bytes. Keeps neither in memory.
+bool tensor_equals(const tensor *self, const tensor *other);
+
 tl_status tensor_list_add(tensor_list *self, const tensor *item, tl_error *error);
 
 // Orders the list by name, as tensor_list_find needs. Fails if two share a name or bytes.

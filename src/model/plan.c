@@ -9,7 +9,7 @@
 #include "base/sizes.h"
 #include "model/generation.h"
 
-enum { NO_LAYER = -1, TIED_SAMPLE_BYTES = 1 << 16 };
+enum { NO_LAYER = -1 };
 
 typedef struct binder {
     model_plan *plan;
@@ -209,14 +209,12 @@ static tl_status bind_layer(binder *self, layer *target) {
     return bind_linear(self, PART_DOWN, &target->down);
 }
 
-// Some tied checkpoints save the matrix twice. One trained apart differs from its first rows on.
+// Some tied checkpoints save the matrix twice.
 static tl_status check_tied_copy(binder *self) {
     const char *const *names = self->config->layout->parts;
     const tensor *copy = take(self, names[PART_OUTPUT], ".weight");
     const tensor *original = take(self, names[PART_TOKEN_EMBEDDING], ".weight");
-    if (copy && original &&
-        (copy->size != original->size ||
-         memcmp(copy->data, original->data, MIN(copy->size, TIED_SAMPLE_BYTES)) != 0)) {
+    if (copy && original && !tensor_equals(copy, original)) {
         return FAIL(self->error, TL_ERR_FORMAT,
                     "%s: tensor %s differs from %s, to which the model ties it; set "
                     "tie_word_embeddings to false in config.json to use it",

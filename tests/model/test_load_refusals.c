@@ -155,6 +155,28 @@ TEST(a_path_that_is_not_a_whole_model_gets_advice) {
     assert_refused(save(&whole, "half.gguf"), TL_ERR_FORMAT, "half.gguf: the file is incomplete");
 }
 
+TEST(a_tied_output_matrix_must_be_an_exact_copy) {
+    enum { ROWS = 70000, WIDTH = 64 };  // more bytes than are compared at once
+    static uint16_t values[ROWS][WIDTH];
+    static const struct {
+        const char *type;
+        int rows;
+        uint16_t last;
+    } copies[] = {{"BF16", ROWS, 1}, {"F16", ROWS, 0}, {"BF16", WIDTH, 0}, {"I16", ROWS, 0}};
+    for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        const char *folder = folder_variant("qwen3", "'vocab_size':70000");
+        weights_file file = open_weights();
+        values[ROWS - 1][WIDTH - 1] = 0;
+        add_tensor(&file, "model.embed_tokens.weight", "BF16", json_pack("[ii]", ROWS, WIDTH),
+                   values, sizeof values);
+        values[ROWS - 1][WIDTH - 1] = copies[i].last;
+        json_t *shape = json_pack("[ii]", copies[i].rows, ROWS * WIDTH / copies[i].rows);
+        add_tensor(&file, "lm_head.weight", copies[i].type, shape, values, sizeof values);
+        save_weights(&file);
+        assert_refused(folder, TL_ERR_FORMAT, "lm_head.weight differs from model.embed_tokens");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(config_settings_that_are_not_applied_are_named),
@@ -165,6 +187,7 @@ int main(void) {
         cmocka_unit_test(a_tensor_of_an_unsupported_type_or_for_rope_scaling_is_named),
         cmocka_unit_test(rows_that_are_not_whole_blocks_cannot_be_quantised),
         cmocka_unit_test(a_path_that_is_not_a_whole_model_gets_advice),
+        cmocka_unit_test(a_tied_output_matrix_must_be_an_exact_copy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
