@@ -14,7 +14,7 @@
 path_kind path_kind_of(const char *path) {
     struct stat facts;
     if (stat(path, &facts) != 0) {
-        return PATH_MISSING;
+        return lstat(path, &facts) == 0 ? PATH_BROKEN : PATH_MISSING;
     }
     return S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_FILE;
 }
@@ -42,11 +42,22 @@ static tl_status map_open_file(mapped_file *out, int descriptor, const char *pat
     return TL_OK;
 }
 
+// A snapshot of the Hugging Face cache holds relative links, which break when it is copied.
+static tl_status fail_to_open(const char *path, int cause, tl_error *error) {
+    if (cause == ENOENT && path_kind_of(path) == PATH_BROKEN) {
+        return FAIL(
+            error, TL_ERR_IO,
+            "%s: it is a link to a missing file; copy the files themselves, as `cp -rL` does",
+            path);
+    }
+    return FAIL(error, TL_ERR_IO, "%s: %s", path, strerror(cause));
+}
+
 tl_status file_map(mapped_file *out, const char *path, tl_error *error) {
     // Without O_NONBLOCK, opening a named pipe would wait for a writer.
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
-        return FAIL(error, TL_ERR_IO, "%s: %s", path, strerror(errno));
+        return fail_to_open(path, errno, error);
     }
     const tl_status status = map_open_file(out, descriptor, path, error);
     close(descriptor);

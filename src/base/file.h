@@ -4,7 +4,12 @@
 
 #include "base/error.h"
 
-typedef enum path_kind { PATH_MISSING, PATH_FILE, PATH_FOLDER } path_kind;
+typedef enum path_kind {
+    PATH_MISSING,
+    PATH_BROKEN,  // a link that leads to nothing; file_map says so
+    PATH_FILE,
+    PATH_FOLDER,
+} path_kind;
 
 // Follows links.
 path_kind path_kind_of(const char *path);

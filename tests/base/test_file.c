@@ -13,7 +13,8 @@ TEST(a_link_has_the_kind_of_its_target) {
     assert_int_equal(path_kind_of(file), PATH_FILE);
     assert_int_equal(path_kind_of(scratch_path("folder")), PATH_FOLDER);
     assert_int_equal(path_kind_of(scratch_path("link")), PATH_FILE);
-    assert_int_equal(path_kind_of(scratch_path("dangling")), PATH_MISSING);
+    assert_int_equal(path_kind_of(scratch_path("dangling")), PATH_BROKEN);
+    assert_int_equal(path_kind_of(scratch_path("nowhere")), PATH_MISSING);
 }
 
 TEST(joining_puts_one_slash_between) {

@@ -1,4 +1,6 @@
 // What the loader refuses, and what it then says.
+#include <unistd.h>
+
 #include "base/sizes.h"
 #include "model/variants.h"
 
@@ -177,6 +179,13 @@ TEST(a_tied_output_matrix_must_be_an_exact_copy) {
     }
 }
 
+TEST(a_broken_link_is_not_taken_for_an_absent_file) {
+    const char *folder = folder_variant("llama", "");
+    const char *link = scratch_path("variant/generation_config.json");
+    assert_int_equal(symlink("../../blobs/lost", link), 0);
+    assert_refused(folder, TL_ERR_IO, "generation_config.json: it is a link to a missing file");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(config_settings_that_are_not_applied_are_named),
@@ -188,6 +197,7 @@ int main(void) {
         cmocka_unit_test(rows_that_are_not_whole_blocks_cannot_be_quantised),
         cmocka_unit_test(a_path_that_is_not_a_whole_model_gets_advice),
         cmocka_unit_test(a_tied_output_matrix_must_be_an_exact_copy),
+        cmocka_unit_test(a_broken_link_is_not_taken_for_an_absent_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
