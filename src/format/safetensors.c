@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/foreign.h"
 #include "base/json.h"
+#include "base/sizes.h"
 #include "format/cursor.h"
 
 static bool read_sizes(const json_t *array, uint64_t *sizes, size_t most) {
@@ -56,11 +57,19 @@ static tl_status add_tensor(safetensors *self, tensor item, const json_t *entry,
 
 static tl_status add_tensors(safetensors *self, tensor item, json_t *header, size_t header_size,
                              tl_error *error) {
+    uint64_t end = 0;
     const json_t *entry = NULL;
     json_object_foreach (header, item.name, entry) {
         if (strcmp(item.name, "__metadata__") != 0) {
             TRY(add_tensor(self, item, entry, header_size, error));
+            const json_t *offsets = json_object_get(entry, "data_offsets");
+            end = MAX(end, (uint64_t)json_integer_value(json_array_get(offsets, 1)));
         }
+    }
+    // The format forbids spare bytes. A download that repeated a part has them, and wrong weights.
+    if (end < item.file.size - header_size) {
+        return FAIL(error, TL_ERR_FORMAT,
+                    "%s: the file is longer than its header says; download it again", item.path);
     }
     return TL_OK;
 }

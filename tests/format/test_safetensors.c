@@ -82,7 +82,8 @@ TEST(bad_headers_are_refused_with_their_cause) {
         {"{" ENTRY("x", "F32", "2", "0,4") "}", "tensor x do not fit its shape"},
         {"{" ENTRY("x", "F32", "1", "4,0") "}", "tensor x do not fit its shape"},
         {"{" ENTRY("x", "F32", "4294967296,4294967296", "0,0") "}", "impossibly large"},
-        {"{" ENTRY("x", "F32", "2", "0,8") "," ENTRY("y", "F32", "1", "4,8") "}", "y overlap"},
+        {"{" ENTRY("x", "F32", "5", "0,20") "," ENTRY("y", "F32", "1", "4,8") "}", "y overlap"},
+        {"{" ENTRY("x", "F32", "4", "0,16") "}", "bad: the file is longer than its header says"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         safetensors file;
@@ -101,9 +102,9 @@ TEST(foreign_files_are_named) {
 }
 
 static tl_status open_index(safetensors *out, const char *index, tl_error *error) {
-    written("shards/one", "{" ENTRY("a", "F32", "1", "0,4") "," ENTRY("c", "F32", "1", "4,8") "}");
-    written("shards/two", "{" ENTRY("b", "F32", "1", "8,12") "}");
-    written("shards/copy", "{" ENTRY("b", "F32", "1", "8,12") "}");
+    written("shards/one", "{" ENTRY("a", "F32", "1", "0,4") "," ENTRY("c", "F32", "4", "4,20") "}");
+    written("shards/two", "{" ENTRY("b", "F32", "3", "8,20") "}");
+    written("shards/copy", "{" ENTRY("b", "F32", "3", "8,20") "}");
     const char *path = scratch_file("shards/index.json", index, strlen(index));
     return safetensors_open_index(out, path, scratch_path("shards"), error);
 }
