@@ -245,6 +245,14 @@ static tl_status bind_model(binder *self, tl_model *model) {
     return TL_OK;
 }
 
+static tl_status note_adapter(tl_model *model, tl_error *error) {
+    if (!RESERVE(model->notes, model->note_capacity, model->note_count + 1)) {
+        return FAIL_MEMORY(error);
+    }
+    model->notes[model->note_count++] = "the folder's adapter (adapter_config.json) is not applied";
+    return TL_OK;
+}
+
 tl_status plan_open(model_plan *out, const char *path, tl_error *error) {
     *out = (model_plan){0};
     TRY(source_open(&out->source, path, error));
@@ -262,6 +270,7 @@ tl_status plan_open(model_plan *out, const char *path, tl_error *error) {
     }
     binder self = {out, &out->config, used, NO_LAYER, error};
     TRY(bind_model(&self, model));
+    TRY(out->source.has_adapter ? note_adapter(model, error) : TL_OK);
     return generation_read(model, &out->source, error);
 }
 

@@ -10,13 +10,15 @@ typedef enum folder_file {
     WEIGHTS_INDEX,
     PICKLE,
     PICKLE_INDEX,
+    ADAPTER,
     FOLDER_FILE_COUNT,
 } folder_file;
 
 static const char *const FILE_NAMES[FOLDER_FILE_COUNT] = {
-    [CONFIG] = "config.json",        [GENERATION_CONFIG] = "generation_config.json",
-    [WEIGHTS] = "model.safetensors", [WEIGHTS_INDEX] = "model.safetensors.index.json",
-    [PICKLE] = "pytorch_model.bin",  [PICKLE_INDEX] = "pytorch_model.bin.index.json",
+    [CONFIG] = "config.json",          [GENERATION_CONFIG] = "generation_config.json",
+    [WEIGHTS] = "model.safetensors",   [WEIGHTS_INDEX] = "model.safetensors.index.json",
+    [PICKLE] = "pytorch_model.bin",    [PICKLE_INDEX] = "pytorch_model.bin.index.json",
+    [ADAPTER] = "adapter_config.json",
 };
 
 // Leaves NULL for the files that the folder lacks.
@@ -56,6 +58,13 @@ static tl_status open_folder(model_source *self, tl_error *error) {
     self->tensors = &self->shards.tensors;
     const char *paths[FOLDER_FILE_COUNT];
     TRY(find_files(self, paths, error));
+    self->has_adapter = paths[ADAPTER] != NULL;
+    if (self->has_adapter && !paths[WEIGHTS] && !paths[WEIGHTS_INDEX]) {
+        return FAIL(error, TL_ERR_UNSUPPORTED,
+                    "%s: this is an adapter, not a whole model; merge it into its base model with "
+                    "PEFT's merge_and_unload",
+                    self->path);
+    }
     if (!paths[CONFIG]) {
         return FAIL(error, TL_ERR_IO,
                     "%s: no config.json in this folder; give a Hugging Face model folder, or the "

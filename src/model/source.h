@@ -12,6 +12,7 @@ typedef struct model_source {
     source_format format;
     metadata config;      // config.json, or the GGUF header
     metadata generation;  // generation_config.json if there is one, or else the same as `config`
+    bool has_adapter;     // beside the weights, where transformers would apply it
     const tensor_list *tensors;
     gguf_file gguf;
     safetensors shards;

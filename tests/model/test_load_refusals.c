@@ -186,6 +186,17 @@ TEST(a_broken_link_is_not_taken_for_an_absent_file) {
     assert_refused(folder, TL_ERR_IO, "generation_config.json: it is a link to a missing file");
 }
 
+TEST(an_adapter_is_noted_beside_weights_and_refused_alone) {
+    const char *folder = folder_variant("llama", "");
+    const char *adapter = scratch_file("variant/adapter_config.json", "{}", 2);
+    tl_model *model = loaded(folder);
+    assert_non_null(strstr(tl_model_note(model, 0), "(adapter_config.json) is not applied"));
+    tl_model_free(model);
+    assert_int_equal(remove(scratch_path("variant/model.safetensors")), 0);
+    assert_refused(folder, TL_ERR_UNSUPPORTED, "this is an adapter, not a whole model");
+    assert_int_equal(remove(adapter), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(config_settings_that_are_not_applied_are_named),
@@ -198,6 +209,7 @@ int main(void) {
         cmocka_unit_test(a_path_that_is_not_a_whole_model_gets_advice),
         cmocka_unit_test(a_tied_output_matrix_must_be_an_exact_copy),
         cmocka_unit_test(a_broken_link_is_not_taken_for_an_absent_file),
+        cmocka_unit_test(an_adapter_is_noted_beside_weights_and_refused_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
