@@ -40,6 +40,8 @@ TEST(foreign_content_is_named) {
     json_t *value = NULL;
     ASSERT_FAILS(read_text(&value, "", &error), TL_ERR_FORMAT, "it is empty");
     ASSERT_FAILS(read_text(&value, "<!DOCTYPE html>", &error), TL_ERR_FORMAT, "a web page");
+    ASSERT_FAILS(read_text(&value, "Found. Redirecting to /a", &error), TL_ERR_FORMAT, "curl -L");
+    ASSERT_FAILS(read_text(&value, "Entry not found", &error), TL_ERR_FORMAT, "check the address");
     ASSERT_FAILS(read_text(&value, "\xFF\xFE{", &error), TL_ERR_FORMAT, "UTF-16");
     ASSERT_FAILS(read_text(&value, "version https://git-lfs", &error), TL_ERR_FORMAT, "Git LFS");
 }
