@@ -28,6 +28,7 @@ typedef struct command {
 } command;
 
 extern const command RUN_COMMAND;
+extern const command TOKENIZE_COMMAND;
 extern const command BENCH_COMMAND;
 extern const command INSPECT_COMMAND;
 extern const command PULL_COMMAND;

@@ -35,7 +35,7 @@ static bool on_progress(void *user, const char *file, uint64_t done, uint64_t to
     return !interrupted();
 }
 
-int resolve_model(char **path, const arguments *given, bool refresh) {
+static int resolve(char **path, const arguments *given, bool refresh, bool skip_weights) {
     progress bar = {.on_terminal = isatty(STDERR_FILENO)};
     const tl_hub_options options = {
         .size = sizeof options,
@@ -43,6 +43,7 @@ int resolve_model(char **path, const arguments *given, bool refresh) {
         .progress = on_progress,
         .user = &bar,
         .refresh = refresh,
+        .skip_weights = skip_weights,
     };
     tl_error error;
     const tl_status status = tl_hub_resolve(path, given->operands[0], &options, &error);
@@ -54,6 +55,14 @@ int resolve_model(char **path, const arguments *given, bool refresh) {
     }
     interrupt_release();
     return status == TL_OK ? EXIT_DONE : FAILURE("%s", error.message);
+}
+
+int resolve_model(char **path, const arguments *given, bool refresh) {
+    return resolve(path, given, refresh, false);
+}
+
+int resolve_vocabulary(char **path, const arguments *given) {
+    return resolve(path, given, false, true);
 }
 
 int load(loaded *out, const arguments *given) {

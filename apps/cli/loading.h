@@ -8,6 +8,9 @@
 // Downloads the model if it must, or if `refresh` finds a newer one. The caller calls tl_free.
 int resolve_model(char **path, const arguments *given, bool refresh);
 
+// The same without the weights, where they are files of their own.
+int resolve_vocabulary(char **path, const arguments *given);
+
 typedef struct loaded {
     tl_model *model;
     tl_engine *engine;
