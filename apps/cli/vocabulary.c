@@ -15,5 +15,8 @@ int load_vocabulary(tl_tokenizer **out, const arguments *given) {
     tl_error error;
     const tl_status status = tl_tokenizer_load(out, path, &options, &error);
     tl_free(path);
+    for (size_t i = 0; status == TL_OK && tl_tokenizer_note(*out, i); i++) {
+        note("%s", tl_tokenizer_note(*out, i));
+    }
     return status == TL_OK ? EXIT_DONE : FAILURE("%s", error.message);
 }

@@ -20,6 +20,12 @@ enum {
     TL_DECODE_CONTINUATION = 2,  // the tokens follow other text, so a leading space stays
 };
 
+/** The bytes of a text from `start` up to, but not including, `end`. */
+typedef struct tl_span {
+    size_t start;
+    size_t end;
+} tl_span;
+
 /** Start from `{.size = sizeof(tl_tokenizer_options)}`; zero is the default of every other field.
  */
 typedef struct tl_tokenizer_options {
@@ -27,6 +33,10 @@ typedef struct tl_tokenizer_options {
     // How a rank file, or vocab.json with merges.txt, cuts text into words: "gpt2", "cl100k",
     // "o200k", or a regular expression as tiktoken takes it.
     const char *pattern;
+    // These override the settings of a WordPiece vocabulary; the first, those of Unigram too.
+    const char *unk_token;                  // stands for text that has no pieces
+    const char *continuing_subword_prefix;  // starts each piece after a word's first
+    size_t max_input_chars_per_word;        // a longer word is `unk_token`
 } tl_tokenizer_options;
 
 /** Loads a `tokenizer.json`, a tiktoken rank file, the vocabulary of a GGUF file, or a folder with
@@ -42,6 +52,10 @@ TL_API tl_status tl_tokenizer_load_memory(tl_tokenizer **out, const char *text, 
 
 TL_API void tl_tokenizer_free(tl_tokenizer *tokenizer);
 
+/** Things that the user should be told, such as that the file left a setting to a default: one
+ *  line for each `index` from 0, then NULL. The tokenizer owns them. */
+TL_API const char *tl_tokenizer_note(const tl_tokenizer *tokenizer, size_t index);
+
 /** One more than the highest id. A model's logits may be padded beyond it. */
 TL_API size_t tl_tokenizer_size(const tl_tokenizer *tokenizer);
 
@@ -53,6 +67,19 @@ TL_API tl_token tl_tokenizer_end_token(const tl_tokenizer *tokenizer);
 TL_API tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count,
                                      const tl_tokenizer *tokenizer, const char *text, size_t size,
                                      unsigned flags, tl_error *error);
+
+/** As tl_tokenizer_encode, and gives the bytes of `text` that each token came from. Tokens that
+ *  share a character each get all of it; those added around the text get {0, 0}.
+ *  The caller frees `*tokens` and `*offsets` with tl_free. */
+TL_API tl_status tl_tokenizer_encode_offsets(tl_token **tokens, tl_span **offsets, size_t *count,
+                                             const tl_tokenizer *tokenizer, const char *text,
+                                             size_t size, unsigned flags, tl_error *error);
+
+/** Gives all that a stream with TL_DECODE_* `flags` would, followed by a NUL that `*size` does not
+ *  count. The caller frees `*text` with tl_free. */
+TL_API tl_status tl_tokenizer_decode(char **text, size_t *size, const tl_tokenizer *tokenizer,
+                                     const tl_token *tokens, size_t count, unsigned flags,
+                                     tl_error *error);
 
 /** The exact bytes that `token` adds in the middle of a text; they may be part of a character.
  *  The tokenizer owns them. NULL for an id that the vocabulary lacks. */

@@ -95,30 +95,6 @@ static bool touches_word(fragment text, size_t start, size_t end) {
     return character_is_word(before) || character_is_word(after);
 }
 
-static size_t back_over_spaces(fragment text, size_t at) {
-    while (at > 0) {
-        int32_t code = 0;
-        const size_t size = character_last(text.data, at, &code);
-        if (!character_is_space(code)) {
-            break;
-        }
-        at -= size;
-    }
-    return at;
-}
-
-static size_t on_over_spaces(fragment text, size_t at) {
-    while (at < text.size) {
-        int32_t code = 0;
-        const size_t size = character_first(text.data + at, text.size - at, &code);
-        if (!character_is_space(code)) {
-            break;
-        }
-        at += size;
-    }
-    return at;
-}
-
 const added_token *added_set_take(const added_set *self, fragment text, size_t *done,
                                   fragment *before, const protection *guard) {
     for (size_t at = *done; self->count > 0 && at < text.size;) {
@@ -131,9 +107,9 @@ const added_token *added_set_take(const added_set *self, fragment text, size_t *
         }
         *before = fragment_part(text, *done, at);
         if (found->strip_left) {
-            before->size = back_over_spaces(*before, before->size);
+            before->size = size_without_end_spaces(before->data, before->size);
         }
-        *done = found->strip_right ? on_over_spaces(text, end) : end;
+        *done = end + (found->strip_right ? leading_spaces(text.data + end, text.size - end) : 0);
         return found;
     }
     *before = fragment_part(text, *done, text.size);

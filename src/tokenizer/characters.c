@@ -27,20 +27,58 @@ size_t character_last(const char *text, size_t size, int32_t *code) {
     return 1;
 }
 
+bool character_within(int32_t code, const int32_t *bounds, size_t count) {
+    if (code < bounds[0]) {
+        return false;
+    }
+    size_t last = 0;  // of the bounds that are not above `code`
+    for (; count > 1; count -= count / 2) {
+        last += bounds[last + count / 2] <= code ? count / 2 : 0;
+    }
+    return last % 2 == 0;
+}
+
 static bool has_category(int32_t code, utf8proc_category_t first, utf8proc_category_t last) {
     const utf8proc_category_t category = utf8proc_category(code);
     return category >= first && category <= last;
 }
 
 bool character_is_space(int32_t code) {
-    return (code >= '\t' && code <= '\r') || code == 0x85 ||
-           has_category(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+    if (code < 0x80) {
+        return code == ' ' || (code >= '\t' && code <= '\r');
+    }
+    return code == 0x85 || has_category(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
 }
 
 // Letters, marks, digits, connectors and the two joiners.
 bool character_is_word(int32_t code) {
     return has_category(code, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) ||
            utf8proc_category(code) == UTF8PROC_CATEGORY_PC || code == 0x200C || code == 0x200D;
+}
+
+size_t leading_spaces(const char *text, size_t size) {
+    size_t at = 0;
+    while (at < size) {
+        int32_t code = 0;
+        const size_t used = character_next(text + at, size - at, &code);
+        if (!character_is_space(code)) {
+            break;
+        }
+        at += used;
+    }
+    return at;
+}
+
+size_t size_without_end_spaces(const char *text, size_t size) {
+    while (size > 0) {
+        int32_t code = 0;
+        const size_t used = character_last(text, size, &code);
+        if (!character_is_space(code)) {
+            break;
+        }
+        size -= used;
+    }
+    return size;
 }
 
 size_t valid_prefix(const char *text, size_t size) {

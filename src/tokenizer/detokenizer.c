@@ -108,6 +108,7 @@ static void feed_token(tl_detokenizer *self, const char *bytes, size_t size) {
         feed(self, (uint8_t)bytes[i]);
     }
     to_drop->first_token_spaces = false;
+    to_drop->first_token_as_spelt = false;
 }
 
 static tl_status begin_text(tl_detokenizer *self, size_t byte_count, tl_error *error) {
@@ -130,6 +131,9 @@ tl_status tl_detokenizer_push(tl_detokenizer *detokenizer, tl_token token, const
     if (!bytes) {
         return FAIL(error, TL_ERR_ARGUMENT, "the vocabulary has no token %d", token);
     }
+    if (detokenizer->to_drop.first_token_as_spelt) {
+        bytes = vocabulary_piece(&tokenizer->tokens, token, &count);
+    }
     TRY(begin_text(detokenizer, count, error));
     if (!detokenizer->skip_special || !(tokenizer->tokens.entries[token].flags & TOKEN_SPECIAL)) {
         feed_token(detokenizer, bytes, count);
@@ -145,5 +149,39 @@ tl_status tl_detokenizer_flush(tl_detokenizer *detokenizer, const char **text, s
         release(detokenizer, REPLACEMENT, REPLACEMENT_SIZE);
     }
     give_text(detokenizer, text, size);
+    return TL_OK;
+}
+
+// The last round flushes the stream.
+static tl_status decode_all(buffer *out, tl_detokenizer *stream, const tl_token *tokens,
+                            size_t count, tl_error *error) {
+    for (size_t i = 0; i <= count; i++) {
+        const char *text = NULL;
+        size_t size = 0;
+        TRY(i < count ? tl_detokenizer_push(stream, tokens[i], &text, &size, error)
+                      : tl_detokenizer_flush(stream, &text, &size, error));
+        if (!buffer_append(out, text, size)) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_tokenizer_decode(char **text, size_t *size, const tl_tokenizer *tokenizer,
+                              const tl_token *tokens, size_t count, unsigned flags,
+                              tl_error *error) {
+    *text = NULL;
+    *size = 0;
+    tl_detokenizer *stream = NULL;
+    TRY(tl_detokenizer_new(&stream, tokenizer, flags, error));
+    buffer out = {0};
+    const tl_status status = decode_all(&out, stream, tokens, count, error);
+    tl_detokenizer_free(stream);
+    if (status != TL_OK) {
+        buffer_free(&out);
+        return status;
+    }
+    *text = out.data;
+    *size = out.size;
     return TL_OK;
 }

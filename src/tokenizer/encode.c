@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "tokenizer/bpe_parts.h"
 #include "tokenizer/characters.h"
 #include "tokenizer/pipeline.h"
 #include "tokenizer/words.h"
@@ -13,10 +14,13 @@ typedef struct encoder {
     protection guard;
     origin *origins;  // of the caller's text, if they are needed
     matcher state;
-    buffer normalized[MAX_STAGES];
+    stage_output normalized[MAX_STAGES];
     word_reader words;
     bpe_scratch scratch;
+    token_list merged;
+    unigram_scratch paths;
     token_list out;
+    token_sink sink;  // fills `out`
     tl_error *error;
 } encoder;
 
@@ -26,19 +30,33 @@ typedef tl_status (*fragment_encoder)(encoder *self, fragment text);
 static tl_status encode_around(encoder *self, const added_set *added, fragment text,
                                fragment_encoder encode_rest) {
     for (size_t done = 0; done < text.size;) {
+        const size_t start = done;
         fragment before;
         const added_token *found = added_set_take(added, text, &done, &before, &self->guard);
         if (before.size > 0) {
             TRY(encode_rest(self, before));
         }
         if (found) {
-            TRY(token_list_push(&self->out, found->token, self->error));
+            TRY(sink_push(&self->sink, found->token,
+                          fragment_part(text, start + before.size, done)));
         }
     }
     return TL_OK;
 }
 
-static tl_status encode_words(encoder *self, fragment text) {
+static tl_status encode_word(encoder *self, fragment word) {
+    const tl_tokenizer *tokenizer = self->tokenizer;
+    if (tokenizer->kind == MODEL_UNIGRAM) {
+        return unigram_encode(&tokenizer->unigram, &self->paths, word, &self->sink);
+    }
+    if (tokenizer->kind == MODEL_WORDPIECE) {
+        return wordpiece_encode(&tokenizer->wordpiece, word, &self->sink);
+    }
+    return bpe_encode_parts(&tokenizer->model, &self->scratch, &self->merged, word, &self->sink);
+}
+
+// `ids_only` is BPE's fast way, which knows nothing of offsets and protected text.
+static tl_status encode_each_word(encoder *self, fragment text, bool ids_only) {
     const tl_tokenizer *tokenizer = self->tokenizer;
     word_reader_start(&self->words, text);
     for (;;) {
@@ -47,9 +65,35 @@ static tl_status encode_words(encoder *self, fragment text) {
         if (word.size == 0) {
             return TL_OK;
         }
-        TRY(bpe_encode(&tokenizer->model, &tokenizer->tokens, &self->scratch, word, &self->out,
-                       self->error));
+        TRY(ids_only ? bpe_encode(&tokenizer->model, &tokenizer->tokens, &self->scratch, word,
+                                  &self->out, self->error)
+                     : encode_word(self, word));
     }
+}
+
+static bool made_special_token(const encoder *self, size_t first) {
+    const tl_tokenizer *tokenizer = self->tokenizer;
+    for (size_t i = first; i < self->out.count; i++) {
+        const tl_token token = self->out.items[i];
+        if (token >= tokenizer->first_special && token <= tokenizer->last_special &&
+            tokenizer->tokens.entries[token].flags & TOKEN_SPECIAL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Merges hardly ever make a special token, so the fast way is tried first.
+static tl_status encode_words(encoder *self, fragment text) {
+    if (self->tokenizer->kind == MODEL_BPE && !self->sink.wants_offsets) {
+        const size_t first = self->out.count;
+        TRY(encode_each_word(self, text, true));
+        if (!protection_covers(&self->guard, text) || !made_special_token(self, first)) {
+            return TL_OK;
+        }
+        self->out.count = first;
+    }
+    return encode_each_word(self, text, false);
 }
 
 static tl_status encode_normalized(encoder *self, fragment text) {
@@ -61,7 +105,7 @@ static tl_status encode_normalized(encoder *self, fragment text) {
 
 static tl_status emit_all(encoder *self, const token_list *tokens) {
     for (size_t i = 0; i < tokens->count; i++) {
-        TRY(token_list_push(&self->out, tokens->items[i], self->error));
+        TRY(sink_push(&self->sink, tokens->items[i], (fragment){.data = ""}));
     }
     return TL_OK;
 }
@@ -86,10 +130,12 @@ static tl_status trace_text(encoder *self, fragment *text) {
 
 static tl_status encode_text(encoder *self, fragment text, bool add_special) {
     const tl_tokenizer *tokenizer = self->tokenizer;
-    if (!RESERVE(self->out.items, self->out.capacity, 1)) {  // an empty result is not NULL
+    token_sink *sink = &self->sink;
+    if (!RESERVE(self->out.items, self->out.capacity, 1) ||  // an empty result is not NULL
+        (sink->wants_offsets && !RESERVE(sink->offsets, sink->capacity, 1))) {
         return FAIL_MEMORY(self->error);
     }
-    if (self->guard.count > 0) {
+    if (self->guard.count > 0 || sink->wants_offsets) {
         TRY(trace_text(self, &text));
     }
     TRY(matcher_start(&self->state, text, self->error));
@@ -100,8 +146,10 @@ static tl_status encode_text(encoder *self, fragment text, bool add_special) {
     return add_special ? emit_all(self, &tokenizer->suffix) : TL_OK;
 }
 
-tl_status tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
-                           const encode_request *request, tl_error *error) {
+// `offsets` may be NULL.
+static tl_status encode(tl_token **tokens, tl_span **offsets, size_t *count,
+                        const tl_tokenizer *tokenizer, const encode_request *request,
+                        tl_error *error) {
     const fragment text = {.data = request->text, .size = request->size, .first = true};
     const unsigned flags = request->flags;
     *tokens = NULL;
@@ -118,19 +166,44 @@ tl_status tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer 
                               .count = request->protected_count},
                     .words = {.stages = &tokenizer->pre_tokenizer, .state = &self.state},
                     .error = error};
+    self.sink = (token_sink){.vocabulary = &tokenizer->tokens,
+                             .guard = &self.guard,
+                             .tokens = &self.out,
+                             .wants_offsets = offsets != NULL,
+                             .trim = tokenizer->trim,
+                             .error = error};
     const tl_status status = encode_text(&self, text, flags & TL_ENCODE_ADD_SPECIAL);
     free(self.origins);
     matcher_free(&self.state);
     stage_storage_free(self.normalized);
     word_reader_free(&self.words);
     bpe_scratch_free(&self.scratch);
+    free(self.merged.items);
+    free(self.paths.paths);
     if (status != TL_OK) {
         free(self.out.items);
+        free(self.sink.offsets);
         return status;
+    }
+    if (offsets) {
+        *offsets = self.sink.offsets;
     }
     *tokens = self.out.items;
     *count = self.out.count;
     return TL_OK;
+}
+
+tl_status tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
+                           const encode_request *request, tl_error *error) {
+    return encode(tokens, NULL, count, tokenizer, request, error);
+}
+
+tl_status tl_tokenizer_encode_offsets(tl_token **tokens, tl_span **offsets, size_t *count,
+                                      const tl_tokenizer *tokenizer, const char *text, size_t size,
+                                      unsigned flags, tl_error *error) {
+    const encode_request request = {.text = text, .size = size, .flags = flags};
+    *offsets = NULL;
+    return encode(tokens, offsets, count, tokenizer, &request, error);
 }
 
 tl_status tl_tokenizer_encode(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,

@@ -4,7 +4,7 @@
 
 #include "format/gguf.h"
 
-enum { MAX_SPLIT_NAMES = 8, MAX_SPLIT_PATTERNS = 6 };
+enum { MAX_SPLIT_NAMES = 16, MAX_SPLIT_PATTERNS = 7 };
 
 typedef struct gguf_split {
     const char *names[MAX_SPLIT_NAMES];        // both lists end with NULL

@@ -30,11 +30,8 @@ bool tokenizer_find(tl_token *token, const tl_tokenizer *tokenizer, const char *
     if (*token == NO_TOKEN) {
         *token = find_added(tokens, &tokenizer->normalized_tokens, spelling, size);
     }
-    char piece[MAX_TOKEN_BYTES];
-    size_t piece_size = 0;
-    if (*token == NO_TOKEN && size > 0 && size <= sizeof piece &&
-        vocabulary_piece_of(tokens, piece, &piece_size, spelling, size)) {
-        *token = vocabulary_find(tokens, piece, piece_size);
+    if (*token == NO_TOKEN && size > 0) {
+        *token = vocabulary_find_spelling(tokens, spelling, size);
     }
     return *token != NO_TOKEN;
 }

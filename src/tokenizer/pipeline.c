@@ -6,7 +6,7 @@
 #include "tokenizer/sources.h"
 
 static tl_status normalize_added_token(tl_tokenizer *self, added_token *token,
-                                       buffer storage[MAX_STAGES], tl_error *error) {
+                                       stage_output storage[MAX_STAGES], tl_error *error) {
     fragment text = {.data = token->text, .size = token->size, .first = true};
     matcher state = {0};
     tl_status status = matcher_start(&state, text, error);
@@ -24,7 +24,7 @@ static tl_status normalize_added_token(tl_tokenizer *self, added_token *token,
     return token->text ? TL_OK : FAIL_MEMORY(error);
 }
 
-static tl_status decode_token(tl_tokenizer *self, tl_token token, buffer storage[MAX_STAGES],
+static tl_status decode_token(tl_tokenizer *self, tl_token token, stage_output storage[MAX_STAGES],
                               tl_error *error) {
     if (self->tokens.entries[token].flags & TOKEN_LITERAL ||
         !vocabulary_has(&self->tokens, token)) {
@@ -40,7 +40,8 @@ static tl_status decode_token(tl_tokenizer *self, tl_token token, buffer storage
     return vocabulary_set_text(&self->tokens, token, text.data, text.size, error);
 }
 
-static tl_status rewrite_tokens(tl_tokenizer *self, buffer storage[MAX_STAGES], tl_error *error) {
+static tl_status rewrite_tokens(tl_tokenizer *self, stage_output storage[MAX_STAGES],
+                                tl_error *error) {
     for (size_t i = 0; i < self->normalized_tokens.count; i++) {
         TRY(normalize_added_token(self, &self->normalized_tokens.items[i], storage, error));
     }
@@ -50,8 +51,9 @@ static tl_status rewrite_tokens(tl_tokenizer *self, buffer storage[MAX_STAGES], 
     return TL_OK;
 }
 
-static tl_status finish(tl_tokenizer *self, tl_error *error) {
-    buffer storage[MAX_STAGES] = {0};
+static tl_status finish(tl_tokenizer *self, const tl_tokenizer_options *options, tl_error *error) {
+    TRY(pipeline_settle_model(self, options, error));
+    stage_output storage[MAX_STAGES] = {0};
     const tl_status status = rewrite_tokens(self, storage, error);
     stage_storage_free(storage);
     TRY(status);
@@ -67,7 +69,7 @@ static tl_status fill(tl_tokenizer *self, const char *path, fragment content,
     self->end_token = NO_TOKEN;
     TRY(path ? pipeline_from_path(self, path, options, error)
              : pipeline_from_memory(self, content, options, error));
-    const tl_status status = finish(self, error);
+    const tl_status status = finish(self, options, error);
     if (status != TL_OK) {
         error_prefix(error, "%s", path ? path : MEMORY_SOURCE);
     }
@@ -114,10 +116,17 @@ void tl_tokenizer_free(tl_tokenizer *tokenizer) {
     added_set_free(&tokenizer->normalized_tokens);
     stage_list_free(&tokenizer->pre_tokenizer);
     bpe_free(&tokenizer->model);
+    unigram_free(&tokenizer->unigram);
+    trie_free(&tokenizer->wordpiece.pieces);
+    arena_free(&tokenizer->strings);
     free(tokenizer->prefix.items);
     free(tokenizer->suffix.items);
     stage_list_free(&tokenizer->decoder);
     free(tokenizer);
+}
+
+const char *tl_tokenizer_note(const tl_tokenizer *tokenizer, size_t index) {
+    return index == 0 ? tokenizer->note : NULL;
 }
 
 size_t tl_tokenizer_size(const tl_tokenizer *tokenizer) {

@@ -2,8 +2,8 @@
 #include "tokenizer/protection.h"
 
 bool protection_overlaps(const protection *self, fragment text) {
-    if (self->count == 0 || !text.origins) {
-        return self->count > 0;
+    if (self->count == 0) {
+        return false;
     }
     const size_t start = text.origins[0].start;
     const size_t end = text.origins[text.size - 1].end;

@@ -11,7 +11,7 @@ typedef struct protection {
     size_t count;
 } protection;
 
-// Whether any of `text`, which is not empty, came from one of the ranges.
+// Whether any of `text`, which is not empty and has its origins, came from one of the ranges.
 bool protection_overlaps(const protection *self, fragment text);
 
 static inline bool protection_covers(const protection *self, fragment text) {

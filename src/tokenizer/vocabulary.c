@@ -1,6 +1,7 @@
 // The pool of pieces, and a flat hash table from piece to id.
 #include "tokenizer/vocabulary.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -190,6 +191,22 @@ tl_token vocabulary_find(const vocabulary *self, const char *piece, size_t size)
         return NO_TOKEN;
     }
     return token_in(*find_slot(self, piece, size, hash_bytes(piece, size)));
+}
+
+tl_token vocabulary_find_spelling(const vocabulary *self, const char *spelling, size_t size) {
+    if (!self->byte_level) {
+        return vocabulary_find(self, spelling, size);
+    }
+    char piece[MAX_TOKEN_BYTES];
+    const bool spells_bytes =
+        size <= sizeof piece && bytes_from_spelling(piece, &size, spelling, size);
+    return spells_bytes ? vocabulary_find(self, piece, size) : NO_TOKEN;
+}
+
+tl_token vocabulary_find_byte(const vocabulary *self, uint8_t byte) {
+    char name[sizeof "<0x00>"];
+    snprintf(name, sizeof name, "<0x%02X>", byte);
+    return vocabulary_find(self, name, sizeof name - 1);
 }
 
 bool vocabulary_piece_of(const vocabulary *self, char *piece, size_t *piece_size,

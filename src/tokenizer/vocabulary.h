@@ -59,7 +59,13 @@ void vocabulary_index(vocabulary *self);
 // NO_TOKEN for a piece that is not there.
 tl_token vocabulary_find(const vocabulary *self, const char *piece, size_t size);
 
-// The same for up to LOOKUP_BATCH pieces, whose waits for memory then overlap.
+// The same for a piece as a file spells it.
+tl_token vocabulary_find_spelling(const vocabulary *self, const char *spelling, size_t size);
+
+// The token that is spelt like <0x0A>, or NO_TOKEN.
+tl_token vocabulary_find_byte(const vocabulary *self, uint8_t byte);
+
+// As vocabulary_find, for up to LOOKUP_BATCH pieces, whose waits for memory then overlap.
 void vocabulary_find_batch(const vocabulary *self, const fragment *pieces, size_t count,
                            tl_token *found);
 

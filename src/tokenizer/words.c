@@ -1,6 +1,8 @@
 // Each stage hands its words to the next as it finds them, so no list of words is ever built.
 #include "tokenizer/words.h"
 
+#include "tokenizer/characters.h"
+
 // A split sees a text as segments: delimiters, and what lies between them. Whether two neighbours
 // stay in one word: [behavior][the left is a delimiter][the right is].
 static const bool joins[][2][2] = {
@@ -11,10 +13,26 @@ static const bool joins[][2][2] = {
     [SPLIT_CONTIGUOUS] = {{true, false}, {false, true}},
 };
 
+static bool next_delimiter(pattern_scan *scan, const stage *step) {
+    while (scan->next < scan->text.size) {
+        int32_t code = 0;
+        scan->start = scan->next;
+        scan->next +=
+            character_next(scan->text.data + scan->next, scan->text.size - scan->next, &code);
+        scan->end = scan->next;
+        if (step->delimits(code)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static tl_status take_segment(stage_cursor *cursor, const stage *step, matcher *state,
                               tl_error *error) {
     pattern_scan *scan = &cursor->scan;
-    if (!cursor->match_waits) {
+    if (!cursor->match_waits && step->delimits) {
+        cursor->match_waits = next_delimiter(scan, step);
+    } else if (!cursor->match_waits) {
         TRY(pattern_next(&cursor->match_waits, scan, &step->pattern, state, error));
     }
     const bool matched = cursor->match_waits && scan->start == cursor->done;

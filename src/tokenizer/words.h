@@ -18,7 +18,7 @@ typedef struct word_reader {
     const stage_list *stages;
     matcher *state;
     stage_cursor cursors[MAX_STAGES];
-    buffer storage[MAX_STAGES];
+    stage_output storage[MAX_STAGES];
     size_t depth;  // the cursors in use
 } word_reader;
 

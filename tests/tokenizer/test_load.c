@@ -70,7 +70,7 @@ TEST(malformed_json_names_the_place) {
 TEST(an_unsupported_component_is_refused_by_name) {
     static const refusal rows[] = {
         {"{'model':{'type':'WordLevel','vocab':{'a':0}}}", "model: type \"WordLevel\""},
-        {"{'model':{'vocab':{'a':0}}}", "is not BPE"},
+        {"{'model':{'vocab':{'a':0}}}", "is not BPE, Unigram or WordPiece"},
         {"{'model':{'type':'BPE','dropout':0.1}}", "\"dropout\""},
         {"{'model':{'type':'BPE','end_of_word_suffix':'</w>'}}", "\"end_of_word_suffix\""},
         {WITH("normalizer", "{'type':'Sequence','normalizers':[{'type':'Dye'}]}"),
