@@ -4,6 +4,7 @@
 
 #include "tokenloom/common.h"
 #include "tokenloom/engine.h"
+#include "tokenloom/guide.h"
 #include "tokenloom/hub.h"
 #include "tokenloom/model.h"
 #include "tokenloom/options.h"

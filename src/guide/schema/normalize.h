@@ -1,0 +1,19 @@
+// Works out the logic of a JSON Schema.
+#ifndef GUIDE_SCHEMA_NORMALIZE_H
+#define GUIDE_SCHEMA_NORMALIZE_H
+
+#include "guide/schema/shape.h"
+
+typedef struct normalize_report {
+    buffer notes;  // for the user, each ending in a newline
+    bool relaxed;  // a keyword was left out, so a document may be invalid
+} normalize_report;
+
+// The graph holds valid documents only. A keyword that cannot be enforced fails with
+// TL_ERR_UNSUPPORTED, or, if `relax`, is left out with a note. Messages start with `name`, then
+// give the path and the keyword. The caller frees `out` and `report->notes`, after a failure too.
+tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *pool,
+                           const char *text, size_t size, const char *name, bool relax,
+                           tl_error *error);
+
+#endif

@@ -1,0 +1,276 @@
+// Builds terms in a normal form, which keeps the number of distinct derivatives small.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "guide/term/nodes.h"
+
+enum { INHERITED = NODE_IRREGULAR | NODE_INFINITE };
+
+static void add_bits(byte_bits *to, const byte_bits *from) {
+    for (size_t i = 0; i < COUNT_OF(to->words); i++) {
+        to->words[i] |= from->words[i];
+    }
+}
+
+term term_bytes(terms *self, const byte_bits *bits) {
+    const byte_set *set = byte_set_of(self, bits);
+    if (set->count == 0) {
+        return TERM_NOTHING;
+    }
+    node made = {NODE_BYTES, .a = set->number, .shortest = UNSPELT_BYTE, .first = set};
+    for (size_t i = 0; i < COUNT_OF(bits->words); i++) {
+        made.shortest = bits->words[i] & self->spelt.words[i] ? 1 : made.shortest;
+    }
+    return node_add(self, &made);
+}
+
+term term_byte_range(terms *self, uint8_t first, uint8_t last) {
+    if (first == last && self->single_bytes[first]) {
+        return self->single_bytes[first];
+    }
+    byte_bits bits = {{0}};
+    for (int byte = first; byte <= last; byte++) {
+        byte_bits_add(&bits, (uint8_t)byte);
+    }
+    const term made = term_bytes(self, &bits);
+    if (first == last) {
+        self->single_bytes[first] = made;
+    }
+    return made;
+}
+
+// `head` is no concatenation.
+static term link(terms *self, term head, term rest) {
+    if (head == TERM_NOTHING || rest == TERM_NOTHING) {
+        return TERM_NOTHING;
+    }
+    if (head == TERM_EMPTY || rest == TERM_EMPTY) {
+        return head == TERM_EMPTY ? rest : head;
+    }
+    const node *a = &self->nodes[head];
+    const node *b = &self->nodes[rest];
+    node made = {NODE_CONCAT, .a = head, .b = rest, .first = a->first};
+    made.shortest = distance_add(a->shortest, b->shortest);
+    made.flags = ((a->flags | b->flags) & INHERITED) | (a->flags & NODE_BINDS);
+    if (a->flags & NODE_ACCEPTS) {
+        const term known = node_find(self, NODE_CONCAT, head, rest, 0);
+        if (known) {
+            return known;
+        }
+        made.flags |= b->flags & (NODE_ACCEPTS | NODE_BINDS);
+        byte_bits first = a->first->bits;
+        add_bits(&first, &b->first->bits);
+        made.first = byte_set_of(self, &first);
+    }
+    return node_add(self, &made);
+}
+
+term term_concat(terms *self, term first, term rest) {
+    if (rest == TERM_EMPTY || rest == TERM_NOTHING) {
+        return rest == TERM_EMPTY ? first : TERM_NOTHING;
+    }
+    const size_t start = self->stack_size;
+    while (self->nodes[first].kind == NODE_CONCAT && terms_push(self, self->nodes[first].a)) {
+        first = self->nodes[first].b;
+    }
+    rest = link(self, first, rest);
+    while (self->stack_size > start) {
+        rest = link(self, (term)self->stack[--self->stack_size], rest);
+    }
+    return rest;
+}
+
+term term_prefix(terms *self, const void *bytes, size_t size, term rest) {
+    for (const uint8_t *byte = bytes; size > 0; size--) {
+        rest = link(self, term_byte_range(self, byte[size - 1], byte[size - 1]), rest);
+    }
+    return rest;
+}
+
+term term_text(terms *self, const char *text) {
+    return term_prefix(self, text, strlen(text), TERM_EMPTY);
+}
+
+// A member of a union, as its first term and the rest, in a form that sorts by the first.
+static uint64_t split(const terms *self, term t) {
+    const node *it = &self->nodes[t];
+    return it->kind == NODE_CONCAT ? (uint64_t)it->a << 32 | it->b : (uint64_t)t << 32 | TERM_EMPTY;
+}
+
+static int compare_words(const void *a, const void *b) {
+    const uint64_t left = *(const uint64_t *)a;
+    const uint64_t right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void sort_words(uint64_t *words, size_t count) {
+    if (count > 24) {
+        qsort(words, count, sizeof *words, compare_words);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const uint64_t word = words[i];
+        size_t at = i;
+        for (; at > 0 && words[at - 1] > word; at--) {
+            words[at] = words[at - 1];
+        }
+        words[at] = word;
+    }
+}
+
+// Replaces the terms on the stack from `start` by their members, split, sorted and distinct.
+static void spread(terms *self, size_t start) {
+    const size_t end = self->stack_size;
+    for (size_t i = start; i < end; i++) {
+        const term t = (term)self->stack[i];
+        size_t count = t != TERM_NOTHING;
+        const term *members = &t;
+        if (self->nodes[t].kind == NODE_UNION) {
+            members = union_members(self, t, &count);
+        }
+        for (size_t member = 0; member < count; member++) {
+            terms_push(self, split(self, members[member]));
+        }
+    }
+    const size_t total = self->stack_size - end;
+    size_t kept = start;
+    if (total > 1) {
+        sort_words(self->stack + end, total);
+    }
+    for (size_t i = 0; i < total; i++) {
+        if (kept == start || self->stack[kept - 1] != self->stack[end + i]) {
+            self->stack[kept++] = self->stack[end + i];
+        }
+    }
+    self->stack_size = kept;
+}
+
+// The union of the finished members on the stack from `start`.
+static term intern_union(terms *self, size_t start) {
+    const size_t count = self->stack_size - start;
+    if (count < 2 || self->status != TL_OK) {
+        return count == 1 && self->status == TL_OK ? (term)self->stack[start] : TERM_NOTHING;
+    }
+    node made = {NODE_UNION, .b = (uint32_t)count, .shortest = DISTANCE_NONE};
+    byte_bits first = {{0}};
+    char *packed = (char *)(self->stack + start);
+    for (size_t i = 0; i < count; i++) {
+        const term member = (term)self->stack[start + i];
+        made.flags |= self->nodes[member].flags & (INHERITED | NODE_ACCEPTS | NODE_BINDS);
+        made.shortest = MIN(made.shortest, self->nodes[member].shortest);
+        add_bits(&first, &self->nodes[member].first->bits);
+        memcpy(packed + i * sizeof member, &member, sizeof member);
+    }
+    made.a = interner_add(&self->lists, packed, count * sizeof(term));
+    made.first = byte_set_of(self, &first);
+    return made.a == MAP_NONE ? terms_fail_memory(self) : node_add(self, &made);
+}
+
+static term head_at(const terms *self, size_t index) {
+    return (term)(self->stack[index] >> 32);
+}
+
+// Members that start alike become one: a x | a y = a (x | y). That makes a trie of words, and
+// merges the stacks of an ambiguous parse.
+static term factor(terms *self, size_t start) {
+    const size_t end = self->stack_size;
+    size_t kept = start;
+    for (size_t i = start, next = start; i < end; i = next) {
+        const term head = head_at(self, i);
+        while (next < end && head_at(self, next) == head) {
+            terms_push(self, (term)self->stack[next++]);
+        }
+        const term member = link(self, head, union_of_stack(self, end));
+        self->stack[kept++] = member;
+    }
+    self->stack_size = kept;
+    return intern_union(self, start);
+}
+
+term union_of_stack(terms *self, size_t start) {
+    term result = self->stack_size == start + 1 ? (term)self->stack[start] : TERM_NOTHING;
+    if (self->stack_size > start + 1 && terms_descend(self)) {
+        // What all members start with is set aside in a loop, as it may be long.
+        size_t members = start;
+        spread(self, members);
+        while (self->stack_size > members + 1 &&
+               head_at(self, members) == head_at(self, self->stack_size - 1) &&
+               terms_push(self, (term)self->stack[members])) {
+            self->stack[members] = head_at(self, members);
+            for (size_t i = ++members; i < self->stack_size; i++) {
+                self->stack[i] = (term)self->stack[i];
+            }
+            spread(self, members);
+        }
+        for (result = factor(self, members); members > start; members--) {
+            result = link(self, (term)self->stack[members - 1], result);
+        }
+        self->depth--;
+    }
+    self->stack_size = start;
+    return result;
+}
+
+term term_union(terms *self, const term *members, size_t count) {
+    const size_t start = self->stack_size;
+    for (size_t i = 0; i < count; i++) {
+        if (members[i] != TERM_NOTHING) {
+            terms_push(self, members[i]);
+        }
+    }
+    return union_of_stack(self, start);
+}
+
+term term_or(terms *self, term a, term b) {
+    return a == b ? a : term_union(self, (term[]){a, b}, 2);
+}
+
+term term_repeat(terms *self, term body, uint32_t least, uint32_t most) {
+    const node *it = &self->nodes[body];
+    if (least > most || (body == TERM_NOTHING && least > 0)) {
+        return TERM_NOTHING;
+    }
+    if (most == 0 || body == TERM_NOTHING || body == TERM_EMPTY) {
+        return TERM_EMPTY;
+    }
+    least = it->flags & NODE_ACCEPTS ? 0 : least;
+    const bool starred = it->kind == NODE_REPEAT && it->b == 0 && it->c == TERM_UNBOUNDED;
+    if (starred || (most == 1 && (least == 1 || it->flags & NODE_ACCEPTS))) {
+        return body;
+    }
+    node made = {NODE_REPEAT, .a = body, .b = least, .c = most, .first = it->first};
+    made.flags = (it->flags & (INHERITED | NODE_BINDS)) | (least == 0 ? NODE_ACCEPTS : 0) |
+                 (most == TERM_UNBOUNDED ? NODE_INFINITE : 0);
+    made.shortest = distance_times(it->shortest, least);
+    return node_add(self, &made);
+}
+
+term term_lexeme(terms *self, term body) {
+    const node *it = &self->nodes[body];
+    if ((it->kind != NODE_CONCAT && it->kind != NODE_UNION) || it->flags & NODE_IRREGULAR) {
+        return body;
+    }
+    const node made = {NODE_LEXEME, it->flags & (INHERITED | NODE_ACCEPTS), .a = body,
+                       .shortest = it->shortest, .first = it->first};
+    return node_add(self, &made);
+}
+
+term term_rule(terms *self, uint32_t key, distance shortest, const byte_bits *first) {
+    if (shortest == DISTANCE_NONE) {
+        return TERM_NOTHING;
+    }
+    const node made = {NODE_RULE, INHERITED, .a = key, .shortest = shortest,
+                       .first = byte_set_of(self, first)};
+    return node_add(self, &made);
+}
+
+term term_binding(terms *self, uint32_t key, term guess, bool loose) {
+    if (guess == TERM_NOTHING) {
+        return TERM_NOTHING;
+    }
+    const node *it = &self->nodes[guess];
+    const node made = {NODE_BINDING, INHERITED | (loose ? NODE_BINDS_LOOSE : NODE_BINDS_TIGHT),
+                       .a = key, .b = guess, .shortest = it->shortest, .first = it->first};
+    return node_add(self, &made);
+}

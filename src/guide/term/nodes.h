@@ -1,0 +1,137 @@
+// The inside of a pool of terms.
+#ifndef GUIDE_TERM_NODES_H
+#define GUIDE_TERM_NODES_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "guide/term/term.h"
+
+enum { MAX_TERM_DEPTH = 1500 };
+
+typedef enum node_kind {
+    NODE_NOTHING,
+    NODE_EMPTY,
+    NODE_BYTES,     // a: the set's number
+    NODE_CONCAT,    // a, which is no concatenation itself, then b
+    NODE_UNION,     // a: a list of terms, no two of which start with the same term
+    NODE_REPEAT,    // a, from b to c times
+    NODE_AND,       // a, b
+    NODE_MINUS,     // a without b
+    NODE_LEXEME,    // a
+    NODE_MULTIPLE,  // a: modulus; b: remainder; c: places << 16 | 1 + digits after the point, or 0
+    NODE_RULE,      // a: key; `body` once it is known
+    NODE_BINDING,   // a: key; b: guess
+} node_kind;
+
+enum {
+    NODE_ACCEPTS = 1,
+    NODE_IRREGULAR = 2,  // holds a rule or a binding
+    NODE_INFINITE = 4,
+    NODE_BINDS_TIGHT = 8,  // a binding stands before the next byte
+    NODE_BINDS_LOOSE = 16,
+    NODE_BINDS = NODE_BINDS_TIGHT | NODE_BINDS_LOOSE,
+    NODE_UNSOLVED = 32,  // an AND or MINUS that may be empty; `shortest` is a lower bound
+    NODE_HAS_BEST = 64,
+    NODE_HAS_ONE = 128,
+};
+
+typedef struct byte_set {
+    byte_bits bits;
+    uint32_t number;
+    uint32_t count;
+    uint8_t rank[256];  // of each member
+    uint8_t members[];  // ascending from 'a' and round, since runs of letters take few tokens
+} byte_set;
+
+typedef struct node {
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t best;      // the first byte of the shortest string, if NODE_HAS_BEST
+    uint8_t one_byte;  // most terms are derived by one byte only, and need no table
+    uint32_t a;
+    uint32_t b;
+    uint32_t c;
+    term one_next;
+    term body;
+    distance shortest;
+    const byte_set *first;
+    term *next;  // by rank in `first`: the derivative + 1, or 0 if unknown; may be NULL
+} node;
+
+struct terms {
+    node *nodes;  // moves whenever a term is made
+    size_t count;
+    size_t capacity;
+    term *slots;
+    size_t slot_count;
+    interner lists;
+
+    interner set_keys;
+    const byte_set **sets;
+    size_t set_capacity;
+    term single_bytes[256];
+    term any_character[2];  // by spelling; these are TERM_NOTHING until they are needed
+    term any_json_spelling;
+    byte_bits spelt;
+
+    arena memory;
+    size_t arena_bytes;
+    uint64_t *stack;  // scratch, shared by nested calls
+    size_t stack_size;
+    size_t stack_capacity;
+    int depth;
+
+    term_owner owner;
+    tl_status status;
+    const char *cause;
+};
+
+// Interns a node by its kind, a, b and c. Only a new one takes the other fields.
+term node_add(terms *self, const node *wanted);
+
+// TERM_NOTHING if there is no such node.
+term node_find(const terms *self, node_kind kind, uint32_t a, uint32_t b, uint32_t c);
+
+// After a failure, the empty set.
+const byte_set *byte_set_of(terms *self, const byte_bits *bits);
+
+// NULL after a failure.
+void *terms_allocate(terms *self, size_t bytes);
+bool terms_push(terms *self, uint64_t value);
+
+// Each true result must be followed by self->depth--.
+bool terms_descend(terms *self);
+
+static inline distance byte_distance(const terms *self, uint8_t byte) {
+    return byte_bits_has(&self->spelt, byte) ? 1 : UNSPELT_BYTE;
+}
+
+// The list moves whenever a union is made.
+static inline const term *union_members(const terms *self, term t, size_t *count) {
+    *count = self->nodes[t].b;
+    return interner_key(&self->lists, self->nodes[t].a, NULL);
+}
+
+static inline term union_member(const terms *self, term t, size_t index) {
+    return ((const term *)interner_key(&self->lists, self->nodes[t].a, NULL))[index];
+}
+
+// The union of the terms on the stack from `start`, which it pops.
+term union_of_stack(terms *self, size_t start);
+
+term filter_solved(terms *self, node_kind kind, term a, term b);
+term multiple_derive(terms *self, term t, uint8_t byte);
+term rule_body(terms *self, term t);
+term derive_uncached(terms *self, term t, uint8_t byte);
+
+// term_derive, for loops.
+static inline term derive(terms *self, term t, uint8_t byte) {
+    const node *it = &self->nodes[t];
+    if (!byte_bits_has(&it->first->bits, byte)) {
+        return TERM_NOTHING;
+    }
+    const term known = it->next ? it->next[it->first->rank[byte]] : 0;
+    return known ? known - 1 : derive_uncached(self, t, byte);
+}
+
+#endif
