@@ -11,5 +11,6 @@
 #include "tokenloom/sample.h"
 #include "tokenloom/sequence.h"
 #include "tokenloom/tokenizer.h"
+#include "tokenloom/validate.h"
 
 #endif

@@ -6,14 +6,15 @@
 #include "base/decimal.h"
 #include "base/json.h"
 
-// Every number under `root` is a json_integer that only exact_number can read. Strings may hold
-// U+0000, so use their lengths.
+// Every number under `root` is a json_integer that only exact_number can read. Strings and keys
+// may hold U+0000, so use their lengths (json_object_keylen_foreach, json_object_getn).
 typedef struct exact_json {
     json_t *root;
     arena memory;
 } exact_json;
 
-// Parses and fails as json_parse does. `out` is zeroed on failure.
+// Parses and fails as json_parse does; an exponent of more than 17 digits is TL_ERR_LIMIT. `out`
+// is zeroed on failure.
 tl_status exact_json_parse(exact_json *out, const char *text, size_t size, const char *source,
                            tl_error *error);
 
