@@ -7,7 +7,8 @@
 #include "tokenloom/options.h"
 
 /** Threads, a KV cache and a queue of requests. It works only inside the caller's calls, and
- *  belongs, with its requests and sequences, to one thread at a time. */
+ *  belongs, with its requests and sequences, to one thread at a time. It keeps the keys and values
+ *  of the last request to end, so that a prompt with the same start computes only the rest. */
 typedef struct tl_engine tl_engine;
 
 /** One prompt and its answer. The answer does not depend on the other requests. */

@@ -84,6 +84,7 @@ void tl_engine_free(tl_engine *engine) {
         tl_request_cancel(engine->queue);
     }
     if (engine->runner) {
+        prefixes_clear(&engine->prefixes, runner_cache(engine->runner));
         runner_free(engine->runner);
     }
     tl_sampler_free(engine->sampler);

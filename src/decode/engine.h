@@ -3,6 +3,7 @@
 #define DECODE_ENGINE_H
 
 #include "decode/options.h"
+#include "decode/prefixes.h"
 #include "model/forward.h"
 #include "tokenloom/engine.h"
 #include "tokenloom/sample.h"
@@ -17,6 +18,7 @@ struct tl_engine {
 
     tl_request *queue;  // a ring of the live requests, from the one whose turn is next
     size_t live_count;
+    prefix_cache prefixes;
 
     tl_request **served;  // [batch_size]: the requests of this step
     row *rows;            // [batch_size]

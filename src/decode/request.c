@@ -66,6 +66,14 @@ static tl_status take_options(tl_request *self, const tl_engine *engine, const t
     return output_start(&self->output, engine->model, options, !only_bos, error);
 }
 
+// The last token is always computed, since its logits choose the first of the answer.
+static tl_status reuse_prefix(tl_request *self, tl_engine *engine, tl_error *error) {
+    TRY(prefixes_fork(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens,
+                      self->count - 1, error));
+    self->reused_count = (size_t)self->cached.length;
+    return TL_OK;
+}
+
 tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_token *tokens,
                                  size_t count, const tl_options *options, tl_error *error) {
     *out = NULL;
@@ -76,6 +84,9 @@ tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_t
     tl_status status = take_prompt(request, engine, tokens, count, error);
     if (status == TL_OK) {
         status = take_options(request, engine, options, error);
+    }
+    if (status == TL_OK) {
+        status = reuse_prefix(request, engine, error);
     }
     if (status != TL_OK) {
         tl_request_free(request);
@@ -110,7 +121,8 @@ tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *
 }
 
 void request_finish(tl_request *self, tl_finish_reason reason) {
-    cache_roll_back(runner_cache(self->engine->runner), &self->cached, 0);
+    tl_engine *engine = self->engine;
+    prefixes_keep(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens);
     leave_queue(self);
     const bool flushed = output_finish(&self->output, &self->failure) == TL_OK;
     self->finish_reason = flushed ? reason : TL_FINISH_ERROR;

@@ -25,8 +25,9 @@ struct tl_request {
     size_t count;
     size_t capacity;
     size_t prompt_count;
-    size_t limit;        // the count at which it ends
-    kv_sequence cached;  // the first of `tokens`; while it is live, never all of them
+    size_t reused_count;  // of the prompt's tokens, those that an earlier request computed
+    size_t limit;         // the count at which it ends
+    kv_sequence cached;   // the first of `tokens`; while it is live, never all of them
     bool ignore_eos;
 
     chooser chooser;
@@ -47,7 +48,7 @@ int request_propose(tl_request *self, row *rows, int first);
 // the request. Returns how many rows of logits were its own.
 int request_commit(tl_request *self, const float *logits);
 
-// Both take a live request out of the queue and give its KV pages back.
+// Both take a live request out of the queue and hand its KV pages to the prefix cache.
 void request_finish(tl_request *self, tl_finish_reason reason);
 void request_fail(tl_request *self, const tl_error *cause);
 

@@ -74,9 +74,10 @@ static bool write_outcome(buffer *out, const tl_request *request) {
     return buffer_printf(out,
                          ", \"finish_reason\": %s, \"seed\": %" PRId64
                          ", \"usage\": {\"prompt_tokens\": %zu, \"completion_tokens\": %zu, "
-                         "\"cached_tokens\": 0}",
+                         "\"cached_tokens\": %zu}",
                          FINISH_REASONS[request->finish_reason], request->chooser.seed,
-                         request->prompt_count, request->count - request->prompt_count);
+                         request->prompt_count, request->count - request->prompt_count,
+                         request->reused_count);
 }
 
 // Item `index` of a list, left open for more fields. JSON has no -inf.

@@ -38,7 +38,12 @@ static inline size_t rig_cache_bytes(rig self) {
     return cache_bytes_in_use(runner_cache(self.engine->runner));
 }
 
+static inline void rig_forget_prefixes(rig self) {
+    prefixes_clear(&self.engine->prefixes, runner_cache(self.engine->runner));
+}
+
 static inline void rig_close(rig self) {
+    rig_forget_prefixes(self);
     assert_int_equal(rig_cache_bytes(self), 0);
     tl_engine_free(self.engine);
     tl_model_free(self.model);
@@ -65,8 +70,8 @@ static inline size_t token_count(const tl_request *request) {
     return count;
 }
 
-// Steps until the request ends, frees it, and gives its result without the timings.
-static inline json_t *finish(rig self, tl_request *request) {
+// Steps until the request ends, frees it, and gives its result.
+static inline json_t *finish_whole(rig self, tl_request *request) {
     while (tl_request_finish_reason(request) == TL_FINISH_NONE) {
         tl_engine_step(self.engine);
     }
@@ -77,7 +82,14 @@ static inline json_t *finish(rig self, tl_request *request) {
     ASSERT_OK(json_parse(&result, text, strlen(text), "result", &error));
     tl_free(text);
     tl_request_free(request);
+    return result;
+}
+
+// The same without the parts that depend on how the work was run.
+static inline json_t *finish(rig self, tl_request *request) {
+    json_t *result = finish_whole(self, request);
     assert_int_equal(json_object_del(result, "timings"), 0);
+    assert_int_equal(json_object_del(json_object_get(result, "usage"), "cached_tokens"), 0);
     return result;
 }
 

@@ -98,6 +98,7 @@ TEST(a_request_gives_its_pages_back_when_it_ends_not_when_it_is_freed) {
     assert_true(rig_cache_bytes(self) > 0);
     tl_request_cancel(leaving);
     assert_int_equal(tl_engine_step(self.engine), 0);
+    rig_forget_prefixes(self);
     assert_int_equal(rig_cache_bytes(self), 0);
     tl_request_cancel(ending);
     assert_int_equal(tl_request_finish_reason(leaving), TL_FINISH_CANCELLED);
