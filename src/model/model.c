@@ -32,5 +32,8 @@ uint64_t tl_model_bytes_per_token(const tl_model *model) {
 }
 
 const char *tl_model_note(const tl_model *model, size_t index) {
-    return index < model->note_count ? model->notes[index] : NULL;
+    if (index < model->note_count) {
+        return model->notes[index];
+    }
+    return model->tokenizer ? tl_tokenizer_note(model->tokenizer, index - model->note_count) : NULL;
 }
