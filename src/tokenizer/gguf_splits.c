@@ -36,18 +36,19 @@
     "[!-/:-@\\[-`{-~][A-Za-z]+|[^\\r\\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+" \
     "| ?[\\p{P}\\p{S}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 
-#define QWEN35_PATTERN                                  \
-    CASELESS_CONTRACTIONS                               \
-        "|[^\\r\\n\\p{L}\\p{N}]?[\\p{L}\\p{M}]+|\\p{N}" \
-        "| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+#define QWEN35_PATTERN                              \
+    CASELESS_CONTRACTIONS                           \
+    "|[^\\r\\n\\p{L}\\p{N}]?[\\p{L}\\p{M}]+|\\p{N}" \
+    "| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 
 static const gguf_split splits[] = {
     {.names = {"default", ""},
      .patterns = {"[\\p{P}$+<=>^~|]+", GPT2_PATTERN, "\\p{N}+", "[0-9]{3}"}},
     {.names = {"gpt-2", "phi-2", "mpt", "olmo", "jais", "trillion", "granite-docling", "exaone4",
-               "gigachat", "mellum"},
+               "gigachat", "mellum", "roberta-bpe", "modern-bert"},
      .patterns = {GPT2_PATTERN}},
-    {.names = {"smollm", "starcoder", "refact", "command-r", "codeshell", "exaone", "minerva-7b"},
+    {.names = {"smollm", "starcoder", "refact", "command-r", "codeshell", "exaone", "minerva-7b",
+               "mellum2"},
      .patterns = {"\\p{N}", GPT2_PATTERN}},
     {.names = {"llama3", "llama-v3", "llama-bpe", "falcon3", "falcon-h1", "lfm2"},
      .patterns = {LLAMA3_PATTERN("\\p{N}{1,3}")},
