@@ -37,8 +37,8 @@ static tl_status encode_around(encoder *self, const added_set *added, fragment t
             TRY(encode_rest(self, before));
         }
         if (found) {
-            TRY(sink_push(&self->sink, found->token,
-                          fragment_part(text, start + before.size, done)));
+            TRY(sink_push_added(&self->sink, found->token,
+                                fragment_part(text, start + before.size, done)));
         }
     }
     return TL_OK;
@@ -170,6 +170,7 @@ static tl_status encode(tl_token **tokens, tl_span **offsets, size_t *count,
                              .guard = &self.guard,
                              .tokens = &self.out,
                              .wants_offsets = offsets != NULL,
+                             .source = text.data,
                              .trim = tokenizer->trim,
                              .error = error};
     const tl_status status = encode_text(&self, text, flags & TL_ENCODE_ADD_SPECIAL);

@@ -16,6 +16,7 @@ typedef struct token_sink {
     const protection *guard;
     token_list *tokens;
     bool wants_offsets;
+    const char *source;  // the caller's text
     offset_trim trim;
     tl_span *offsets;  // [tokens->count]
     size_t capacity;
@@ -24,6 +25,7 @@ typedef struct token_sink {
 
 // `text` is empty for a token that stands for none.
 tl_status sink_push(token_sink *self, tl_token token, fragment text);
+tl_status sink_push_added(token_sink *self, tl_token token, fragment text);
 
 // Whether `token` is special, and may not be made of `text`.
 static inline bool sink_forbids(const token_sink *self, tl_token token, fragment text) {
