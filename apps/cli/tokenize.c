@@ -243,6 +243,9 @@ static const flag FLAGS[] = {
     {"no-parse-special", NULL, "Take the spelling of a special token as plain text."},
     {"skip-special", NULL, "With --decode, special tokens give no text."},
     PATTERN_FLAG,
+    {"unk-token", "TOKEN", "WordPiece and Unigram: the token for text that has no pieces."},
+    {"continuing-subword-prefix", "TEXT", "WordPiece: what starts a word's later pieces."},
+    {"max-input-chars-per-word", "N", "WordPiece: a longer word is the unknown token."},
     {0},
 };
 
