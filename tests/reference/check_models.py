@@ -9,15 +9,13 @@ import ctypes
 import json
 import subprocess
 import sys
-from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import gguf
 import torch
+from library import BUILD, Library
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
 MODELS = ["distilbert/distilgpt2", "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 TOLERANCE = 1e-3
 NEW_TOKENS = 64
@@ -30,30 +28,6 @@ PROMPTS = [
     "threads would rise, so that a picture of 24,000 rows could be woven twice and come out the "
     "same. People who built the first computers knew those cards well, and",
 ]
-
-
-class Error(ctypes.Structure):
-    _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 1024))
-
-
-class Library(ExitStack):
-    """Calls the C API, and frees on exit the handles that it made."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.functions = ctypes.CDLL(str(BUILD / "libtokenloom.so"))
-        self.functions.tl_model_vocabulary_size.restype = ctypes.c_size_t
-
-    def call(self, name: str, *arguments: object) -> None:
-        error = Error()
-        if self.functions[name](*arguments, ctypes.byref(error)) != 0:
-            sys.exit(error.message.decode())
-
-    def make(self, kind: str, verb: str, *arguments: object) -> ctypes.c_void_p:
-        handle = ctypes.c_void_p()
-        self.call(f"tl_{kind}_{verb}", ctypes.byref(handle), *arguments)
-        self.callback(self.functions[f"tl_{kind}_free"], handle)
-        return handle
 
 
 def our_logits(name: str, texts: list[list[int]]) -> Any:

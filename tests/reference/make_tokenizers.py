@@ -1,15 +1,16 @@
 """Trains the small tokenizers of tests/fixtures/tokenizers, and records what references do.
 
 NAME.json and NAME.gguf are tokenizers. Each line of NAME.cases holds a `text`, its `ids` with
-special tokens added and parsed, its `plain` ids with neither, and the text of `ids` with special
-tokens (`decoded`) and without (`skipped`). They come from `tokenizers`, but for sentencepiece.cases
-from `sentencepiece`, which has only `plain` and its text.
+special tokens added and parsed, their `offsets` in bytes, its `plain` ids with neither, and the
+text of `ids` with special tokens (`decoded`) and without (`skipped`). They come from `tokenizers`,
+but for sentencepiece*.cases from `sentencepiece`, which has only `plain` and its text.
 """
 
 import io
 import json
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -220,19 +221,35 @@ def write_lines(name: str, values: list[Any]) -> None:
     (FOLDER / name).write_text("".join(line + "\n" for line in lines), encoding="utf-8")
 
 
-def write_cases(name: str, tokenizer: Any) -> None:
+def byte_offsets(text: str, offsets: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    places = [0, *accumulate(len(character.encode()) for character in text)]
+    return [(places[start], places[end]) for start, end in offsets]
+
+
+def without_special_tokens(document: Any) -> None:
+    """Unigram would still find them among its pieces, so they get a spelling that no text has."""
+    special = [token["id"] for token in document["added_tokens"] if token["special"]]
+    if document["model"]["type"] == "Unigram":
+        for token in special:
+            document["model"]["vocab"][token][0] += "\uffff"
+        for token in document["added_tokens"]:
+            token["content"] += "\uffff" * token["special"]
+
+
+def write_cases(name: str, tokenizer: Any, more_texts: Sequence[str] = ()) -> None:
+    plain = edit(tokenizer, without_special_tokens)
+    plain.encode_special_tokens = True
     cases = []
-    for text in texts():
-        tokenizer.encode_special_tokens = False
-        ids = tokenizer.encode(text).ids
-        tokenizer.encode_special_tokens = True
+    for text in [*texts(), *more_texts]:
+        encoding = tokenizer.encode(text)
         cases.append(
             {
                 "text": text,
-                "ids": ids,
-                "plain": tokenizer.encode(text, add_special_tokens=False).ids,
-                "decoded": tokenizer.decode(ids, skip_special_tokens=False),
-                "skipped": tokenizer.decode(ids, skip_special_tokens=True),
+                "ids": encoding.ids,
+                "offsets": byte_offsets(text, encoding.offsets),
+                "plain": plain.encode(text, add_special_tokens=False).ids,
+                "decoded": tokenizer.decode(encoding.ids, skip_special_tokens=False),
+                "skipped": tokenizer.decode(encoding.ids, skip_special_tokens=True),
             }
         )
     write_lines(f"{name}.cases", cases)
@@ -267,30 +284,27 @@ def write_byte_level_gguf(name: str, tokenizer: Any, **keys: Any) -> None:
     write_gguf(name, "gpt2", tokens, token_types=types, token_merges=merges, bos_token_id=0, **keys)
 
 
-def write_sentencepiece() -> None:
+def train_sentencepiece(**options: Any) -> Any:
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(LINES),
-        model_writer=model,
-        model_type="bpe",
-        vocab_size=SIZE,
-        byte_fallback=True,
-        normalization_rule_name="identity",
-        remove_extra_whitespaces=False,
-        allow_whitespace_only_pieces=True,
-        minloglevel=2,
+        sentence_iterator=iter(LINES), model_writer=model, minloglevel=2, **options
     )
-    reference = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    ids = list(range(SIZE))
+    return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+
+
+def write_sentencepiece(
+    name: str, model: str, reference: Any, inputs: list[str], **keys: Any
+) -> None:
+    ids = list(range(len(reference)))
     kind = gguf.TokenType
     types = [kind.UNKNOWN, kind.CONTROL, kind.CONTROL]
     types += [kind.BYTE if reference.is_byte(i) else kind.NORMAL for i in ids[3:]]
     tokens, scores = reference.id_to_piece(ids), reference.get_score(ids)
-    write_gguf("sentencepiece", "llama", tokens, token_types=types, token_scores=scores)
-    cases = [{"text": text, "plain": reference.encode(text)} for text in texts()]
+    write_gguf(name, model, tokens, token_types=types, token_scores=scores, **keys)
+    cases = [{"text": text, "plain": reference.encode(text)} for text in inputs]
     for case in cases:
         case["plain_decoded"] = reference.decode(case["plain"])
-    write_lines("sentencepiece.cases", cases)
+    write_lines(f"{name}.cases", cases)
 
 
 def write_tiny_ggufs() -> None:
@@ -322,7 +336,15 @@ def main() -> None:
     write_byte_level_gguf("unnamed", unnamed())
     write_cases("qwen2", qwen2())
     write_cases("unnamed", unnamed())
-    write_sentencepiece()
+    reference = train_sentencepiece(
+        model_type="bpe",
+        vocab_size=SIZE,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+    )
+    write_sentencepiece("sentencepiece", "llama", reference, texts())
     write_tiny_ggufs()
 
 
