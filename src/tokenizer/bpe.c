@@ -1,29 +1,13 @@
-// The merge loop, over a linked list of symbols and a tournament of their pairs.
+// Encodes a word by the cheapest means that is sure: a lookup, the cache, or else the merge loop.
 #include "tokenizer/bpe.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/half.h"
-#include "tokenizer/characters.h"
+#include "tokenizer/bpe_merge.h"
 
-// A symbol sits at the offset of its first byte, and links hold offsets. The list is a ring through
-// one more symbol at the word's size.
-typedef struct bpe_symbol {
-    tl_token token;
-    tl_token merged;  // what it makes with the next symbol
-    uint32_t previous;
-    uint32_t next;
-} bpe_symbol;
-
-typedef struct merging {
-    const bpe_model *model;
-    const vocabulary *tokens;
-    const char *word;
-    uint32_t end;
-    bpe_symbol *symbols;
-    tournament *pairs;
-} merging;
+enum { BYTE_TOKEN_SIZE = sizeof "<0x00>" - 1 };
 
 int32_t bpe_rank_of_score(float score) {
     const uint32_t bits = float_to_bits(score);
@@ -31,153 +15,114 @@ int32_t bpe_rank_of_score(float score) {
     return bits >> 31 ? magnitude : -magnitude;
 }
 
-void bpe_finish(bpe_model *self, const vocabulary *tokens) {
+static bool byte_tokens_may_merge(const bpe_model *self, const vocabulary *tokens) {
+    if (!self->byte_fallback || self->late_fallback) {
+        return false;
+    }
+    for (tl_token token = 0; (size_t)token < tokens->size; token++) {
+        size_t size = 0;
+        const char *piece = vocabulary_piece(tokens, token, &size);
+        if (size > BYTE_TOKEN_SIZE && memmem(piece, size, "<0x", 3)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_plain_bytes(bpe_model *self, const vocabulary *tokens) {
+    const bool inert = !byte_tokens_may_merge(self, tokens);
+    bool spells_any_character = inert;
+    for (unsigned byte = 0x80; byte < 256; byte++) {
+        spells_any_character = spells_any_character && self->fallback_bytes[byte] != NO_TOKEN;
+    }
+    for (unsigned byte = 0; byte < 256; byte++) {
+        const bool spelt = self->single_bytes[byte] != NO_TOKEN ||
+                           (inert && self->fallback_bytes[byte] != NO_TOKEN);
+        self->plain_bytes[byte] = tokens->byte_level || byte < 0x80 ? spelt : spells_any_character;
+    }
+}
+
+tl_status bpe_finish(bpe_model *self, const vocabulary *tokens, tl_error *error) {
     for (unsigned byte = 0; byte < 256; byte++) {
         const char alone = (char)byte;
-        char name[sizeof "<0x00>"];
-        snprintf(name, sizeof name, "<0x%02X>", byte);
         self->single_bytes[byte] = vocabulary_find(tokens, &alone, 1);
         self->fallback_bytes[byte] =
-            self->byte_fallback ? vocabulary_find(tokens, name, sizeof name - 1) : NO_TOKEN;
+            self->byte_fallback ? vocabulary_find_byte(tokens, (uint8_t)byte) : NO_TOKEN;
     }
+    find_plain_bytes(self, tokens);
+    if (!tokens->byte_level) {
+        cuts_find(&self->cuts, tokens, self->plain_bytes);
+    }
+    self->whole = calloc(DIVIDE_UP(tokens->size, 32), sizeof *self->whole);
+    return self->whole ? TL_OK : FAIL_MEMORY(error);
 }
 
 void bpe_free(bpe_model *self) {
     merges_free(&self->merges);
     free(self->ranks);
+    free(self->whole);
 }
 
 void bpe_scratch_free(bpe_scratch *self) {
     free(self->symbols);
-    free(self->pairs.ranks);
+    free(self->pairs.nodes);
+    free(self->cache.entries);
 }
 
-static void append_symbol(merging *job, uint32_t at, tl_token token) {
-    bpe_symbol *ring = &job->symbols[job->end];
-    job->symbols[at] = (bpe_symbol){.token = token, .previous = ring->previous, .next = job->end};
-    job->symbols[ring->previous].next = at;
-    ring->previous = at;
+static bool is_known_whole(const bpe_model *self, tl_token token) {
+    return atomic_load_explicit(&self->whole[token / 32], memory_order_relaxed) >> token % 32 & 1;
 }
 
-// Turns a character without a token into what stands for it. `previous` is the token before it.
-// Gives the count, which is at most `size`.
-static size_t fall_back(const bpe_model *model, const char *character, size_t size,
-                        tl_token previous, tl_token *stand_ins) {
-    size_t count = 0;
-    while (count < size && model->fallback_bytes[(uint8_t)character[count]] != NO_TOKEN) {
-        stand_ins[count] = model->fallback_bytes[(uint8_t)character[count]];
-        count++;
+// `same` is the token that is spelt as the word, or NO_TOKEN.
+static bool merge_and_remember(const bpe_model *self, const vocabulary *tokens,
+                               bpe_scratch *scratch, fragment word, tl_token same,
+                               token_list *out) {
+    const bool fits = word.size <= CACHED_BYTES;
+    const word_key key = fits ? word_key_of(word.data, word.size) : (word_key){0};
+    const cached_word *cached = fits ? word_cache_find(&scratch->cache, &key) : NULL;
+    tl_token *made = out->items + out->count;
+    if (cached) {
+        memcpy(made, cached->tokens, sizeof cached->tokens);
+        out->count += cached->count;
+        return true;
     }
-    if (count == size) {
-        return count;
+    if (!bpe_merge(self, tokens, scratch, word, out)) {
+        return false;
     }
-    stand_ins[0] = model->unknown;
-    const bool fused = model->fuse_unknown && previous == model->unknown;
-    return model->unknown == NO_TOKEN || fused ? 0 : 1;
+    const size_t count = (size_t)(out->items + out->count - made);
+    if (count == 1 && *made == same) {
+        atomic_fetch_or_explicit(&self->whole[same / 32], 1U << same % 32, memory_order_relaxed);
+    } else if (fits) {
+        word_cache_store(&scratch->cache, &key, made, count);
+    }
+    return true;
 }
 
-static void lay_out_symbols(merging *job) {
-    const bpe_model *model = job->model;
-    bpe_symbol *ring = &job->symbols[job->end];
-    *ring = (bpe_symbol){.token = NO_TOKEN, .previous = job->end, .next = job->end};
-    uint32_t size = 1;
-    for (uint32_t at = 0; at < job->end; at += size) {
-        const char *text = job->word + at;
-        int32_t code = 0;
-        size = job->tokens->byte_level || (uint8_t)*text < 0x80
-                   ? 1
-                   : (uint32_t)character_first(text, job->end - at, &code);
-        tl_token found[4] = {size == 1 ? model->single_bytes[(uint8_t)*text]
-                                       : vocabulary_find(job->tokens, text, size)};
-        size_t count = 1;
-        if (found[0] == NO_TOKEN && !model->late_fallback) {
-            count = fall_back(model, text, size, job->symbols[ring->previous].token, found);
-        }
-        for (uint32_t i = 0; i < count; i++) {
-            append_symbol(job, at + i, found[i]);
-        }
-    }
-}
-
-static int32_t rank_pair(const merging *job, uint32_t at) {
-    const bpe_model *model = job->model;
-    bpe_symbol *left = &job->symbols[at];
-    const bpe_symbol *right = &job->symbols[left->next];
-    if (left->next == job->end) {
-        return NO_RANK;
-    }
-    if (model->ranks) {
-        left->merged = vocabulary_find(job->tokens, job->word + at, right->next - at);
-        return left->merged == NO_TOKEN ? NO_RANK : model->ranks[left->merged];
-    }
-    if (left->token == NO_TOKEN || right->token == NO_TOKEN) {
-        return NO_RANK;
-    }
-    const int32_t rank = merges_rank(&model->merges, left->token, right->token);
-    if (rank < 0) {
-        return NO_RANK;
-    }
-    left->merged = model->merges.results[rank];
-    return rank;
-}
-
-static void merge_symbols(merging *job) {
-    bpe_symbol *symbols = job->symbols;
-    for (uint32_t at = symbols[job->end].next; at != job->end; at = symbols[at].next) {
-        tournament_set(job->pairs, at, rank_pair(job, at));
-    }
-    size_t winner = 0;
-    while (tournament_winner(job->pairs, &winner)) {
-        const uint32_t at = (uint32_t)winner;
-        bpe_symbol *left = &symbols[at];
-        tournament_set(job->pairs, left->next, NO_RANK);
-        left->token = left->merged;
-        left->next = symbols[left->next].next;
-        symbols[left->next].previous = at;
-        tournament_set(job->pairs, at, rank_pair(job, at));
-        if (left->previous != job->end) {
-            tournament_set(job->pairs, left->previous, rank_pair(job, left->previous));
-        }
-    }
-}
-
-// `out` has room for a token for each byte.
-static void collect_tokens(const merging *job, token_list *out) {
-    const bpe_symbol *symbols = job->symbols;
-    for (uint32_t at = symbols[job->end].next; at != job->end; at = symbols[at].next) {
-        tl_token *next = out->items + out->count;
-        if (symbols[at].token != NO_TOKEN) {
-            *next = symbols[at].token;
-            out->count++;
-        } else {
-            const tl_token previous = at > 0 && out->count > 0 ? next[-1] : NO_TOKEN;
-            out->count +=
-                fall_back(job->model, job->word + at, symbols[at].next - at, previous, next);
-        }
-    }
+static tl_token find_word(const bpe_model *self, const vocabulary *tokens, const char *word,
+                          size_t size) {
+    return size == 1 ? self->single_bytes[(uint8_t)*word] : vocabulary_find(tokens, word, size);
 }
 
 tl_status bpe_encode(const bpe_model *self, const vocabulary *tokens, bpe_scratch *scratch,
                      fragment word, token_list *out, tl_error *error) {
-    if (self->ignore_merges) {
-        const tl_token whole = vocabulary_find(tokens, word.data, word.size);
-        if (whole != NO_TOKEN) {
-            return token_list_push(out, whole, error);
-        }
-    }
-    if (!RESERVE(scratch->symbols, scratch->capacity, word.size + 1) ||
-        !RESERVE(out->items, out->capacity, out->count + word.size) ||
-        !tournament_reset(&scratch->pairs, word.size)) {
+    if (!RESERVE(out->items, out->capacity, out->count + word.size + CACHED_TOKENS)) {
         return FAIL_MEMORY(error);
     }
-    merging job = {.model = self,
-                   .tokens = tokens,
-                   .word = word.data,
-                   .end = (uint32_t)word.size,
-                   .symbols = scratch->symbols,
-                   .pairs = &scratch->pairs};
-    lay_out_symbols(&job);
-    merge_symbols(&job);
-    collect_tokens(&job, out);
+    const tl_token entire = find_word(self, tokens, word.data, word.size);
+    if (entire != NO_TOKEN && (self->ignore_merges || is_known_whole(self, entire))) {
+        out->items[out->count++] = entire;
+        return TL_OK;
+    }
+    for (size_t at = 0, size = 0; at < word.size; at += size) {
+        const char *part = word.data + at;
+        size = tokens->byte_level ? word.size : cuts_first(&self->cuts, part, word.size - at);
+        const tl_token same = size == word.size ? entire : find_word(self, tokens, part, size);
+        if (same != NO_TOKEN && is_known_whole(self, same)) {
+            out->items[out->count++] = same;
+        } else if (!merge_and_remember(self, tokens, scratch,
+                                       (fragment){.data = part, .size = size}, same, out)) {
+            return FAIL_MEMORY(error);
+        }
+    }
     return TL_OK;
 }

@@ -3,8 +3,12 @@
 #ifndef TOKENIZER_BPE_H
 #define TOKENIZER_BPE_H
 
+#include <stdatomic.h>
+
+#include "tokenizer/bpe_cuts.h"
 #include "tokenizer/merges.h"
 #include "tokenizer/tournament.h"
+#include "tokenizer/word_cache.h"
 
 typedef struct bpe_model {
     merge_table merges;
@@ -16,14 +20,21 @@ typedef struct bpe_model {
     bool fuse_unknown;   // one `unknown` stands for a whole run
     bool late_fallback;  // all that happens after the merges, as in llama.cpp, and not before
 
-    tl_token single_bytes[256];  // set by bpe_finish
+    // Set by bpe_finish.
+    tl_token single_bytes[256];
     tl_token fallback_bytes[256];
+    bool plain_bytes[256];  // never dropped, unknown, or merged as a <0xNN> token
+    cut_table cuts;
+
+    // A bit for each token, which any thread sets once it has seen the token's piece merge into
+    // that very token. Finding all of them would take longer than the rest of the load.
+    _Atomic uint32_t *whole;
 } bpe_model;
 
 // The rank that puts higher scores first.
 int32_t bpe_rank_of_score(float score);
 
-void bpe_finish(bpe_model *self, const vocabulary *tokens);
+tl_status bpe_finish(bpe_model *self, const vocabulary *tokens, tl_error *error);
 void bpe_free(bpe_model *self);
 
 // One thread's working memory. Starts as {0}.
@@ -31,6 +42,7 @@ typedef struct bpe_scratch {
     struct bpe_symbol *symbols;
     size_t capacity;
     tournament pairs;
+    word_cache cache;
 } bpe_scratch;
 
 void bpe_scratch_free(bpe_scratch *self);

@@ -5,9 +5,7 @@
 #include "tokenizer/pattern.h"
 
 // Llama 3's pattern, which Qwen's differs from only in how it takes digits.
-#define LLAMA3_PATTERN(digits)                                                  \
-    "'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL])|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|" digits \
-    "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+#define LLAMA3_PATTERN(digits) WORDS_PATTERN(SPELT_CONTRACTIONS, digits)
 
 // The letters that had a case when DeepSeek LLM was trained.
 #define CASED_LETTERS                                                                           \

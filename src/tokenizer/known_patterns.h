@@ -7,6 +7,9 @@
 
 #define CASELESS_CONTRACTIONS "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 
+// As GGUF files mean it, for llama.cpp folds no case.
+#define SPELT_CONTRACTIONS "'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL])"
+
 // The shape of the patterns of Llama 3 and Qwen.
 #define WORDS_PATTERN(contractions, digits)               \
     contractions "|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|" digits \

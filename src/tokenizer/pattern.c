@@ -91,7 +91,8 @@ static tl_status compile_translated(pattern *self, const buffer *source, tl_erro
 }
 
 tl_status pattern_compile(pattern *self, tl_error *error) {
-    if (!self->is_regex) {
+    self->by_hand = self->is_regex ? splitter_find(self->source, self->size) : NULL;
+    if (!self->is_regex || self->by_hand) {
         return TL_OK;
     }
     buffer source = {0};
@@ -138,6 +139,13 @@ static bool next_literal(pattern_scan *scan, const pattern *self) {
     return false;
 }
 
+static bool next_by_hand(pattern_scan *scan, const pattern *self) {
+    scan->start = scan->next;
+    scan->end = splitter_match(self->by_hand, scan->text.data, scan->run_end, &scan->start);
+    scan->next = scan->end;
+    return scan->start < scan->end;
+}
+
 static tl_status next_in_run(bool *found, pattern_scan *scan, const pattern *self, matcher *state,
                              tl_error *error) {
     const size_t base = scan->run_start;
@@ -180,6 +188,8 @@ tl_status pattern_next(bool *found, pattern_scan *scan, const pattern *self, mat
         }
         if (scan->next == scan->run_end) {
             scan->next++;  // a broken byte
+        } else if (self->by_hand) {
+            *found = next_by_hand(scan, self);
         } else {
             TRY(next_in_run(found, scan, self, state, error));
         }

@@ -7,12 +7,14 @@
 
 #include "tokenizer/fragment.h"
 #include "tokenizer/known_patterns.h"
+#include "tokenizer/splitters.h"
 
 typedef struct pattern {
     const char *source;  // not empty, and not owned
     size_t size;
     bool is_regex;
-    pcre2_code *code;  // set by pattern_compile
+    const splitter *by_hand;  // pattern_compile sets one of these two for a regex
+    pcre2_code *code;
 } pattern;
 
 // A regex is in the syntax of `tokenizers` (Oniguruma). Constructs that PCRE2 would read

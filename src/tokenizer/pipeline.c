@@ -59,8 +59,7 @@ static tl_status finish(tl_tokenizer *self, const tl_tokenizer_options *options,
     TRY(status);
     added_set_finish(&self->raw_tokens);
     added_set_finish(&self->normalized_tokens);
-    bpe_finish(&self->model, &self->tokens);
-    return TL_OK;
+    return self->kind == MODEL_BPE ? bpe_finish(&self->model, &self->tokens, error) : TL_OK;
 }
 
 // Reads `content` if there is no `path`.

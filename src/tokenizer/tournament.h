@@ -1,5 +1,5 @@
-// The leftmost lowest rank of an array that keeps changing. Each level holds the minimum of every
-// eight entries below it, so a short word is one scan and a long one costs a logarithm.
+// The leftmost lowest rank of an array that keeps changing. Each node of a binary tree holds the
+// lower of its two children, and a key is a rank above its index, so no step needs a branch.
 #ifndef TOKENIZER_TOURNAMENT_H
 #define TOKENIZER_TOURNAMENT_H
 
@@ -8,75 +8,59 @@
 #include "base/buffer.h"
 #include "base/sizes.h"
 
-enum { NO_RANK = INT32_MAX, TOURNAMENT_WIDTH = 8, TOURNAMENT_LEVELS = 11 };  // 8^11 > 2^32
+enum { NO_RANK = INT32_MAX };
 
-// Starts as {0}. The owner frees `ranks`.
+// Starts as {0}. The owner frees `nodes`.
 typedef struct tournament {
-    int32_t *ranks;  // the levels, lowest first, each padded to whole groups
+    int64_t *nodes;  // the root is 1, and the children of n are 2n and 2n + 1
     size_t capacity;
-    size_t starts[TOURNAMENT_LEVELS];
-    size_t top;  // the level that is a single group
+    size_t leaves;  // a power of two, and the first leaf
 } tournament;
 
-// Makes `count` entries of NO_RANK, at least one. False when out of memory.
+static inline int64_t tournament_key(int32_t rank, size_t index) {
+    return rank * ((int64_t)1 << 32) + (int64_t)index;
+}
+
+// Makes at least `count` entries of NO_RANK. False when out of memory.
 static inline bool tournament_reset(tournament *self, size_t count) {
-    size_t total = 0;
-    for (self->top = 0;; self->top++) {
-        self->starts[self->top] = total;
-        count = DIVIDE_UP(count, TOURNAMENT_WIDTH);
-        total += count * TOURNAMENT_WIDTH;
-        if (count <= 1) {
-            break;
-        }
+    size_t leaves = 4;
+    while (leaves < count) {
+        leaves *= 2;
     }
-    if (!RESERVE(self->ranks, self->capacity, total)) {
+    if (!RESERVE(self->nodes, self->capacity, 2 * leaves)) {
         return false;
     }
-    for (size_t i = 0; i < total; i++) {
-        self->ranks[i] = NO_RANK;
+    self->leaves = leaves;
+    for (size_t node = leaves; node < 2 * leaves; node++) {
+        self->nodes[node] = INT64_MAX;
     }
     return true;
 }
 
-static inline int32_t group_minimum(const int32_t *group) {
-    int32_t lowest = group[0];
-    for (size_t i = 1; i < TOURNAMENT_WIDTH; i++) {
-        lowest = MIN(lowest, group[i]);
-    }
-    return lowest;
+// Sets an entry between tournament_reset and tournament_build.
+static inline void tournament_enter(tournament self, size_t index, int32_t rank) {
+    self.nodes[self.leaves + index] = tournament_key(rank, index);
 }
 
-static inline void tournament_set(tournament *self, size_t index, int32_t rank) {
-    for (size_t level = 0;; level++) {
-        int32_t *ranks = self->ranks + self->starts[level];
-        if (ranks[index] == rank) {
-            return;
-        }
-        ranks[index] = rank;
-        if (level == self->top) {
-            return;
-        }
-        index /= TOURNAMENT_WIDTH;
-        rank = group_minimum(ranks + index * TOURNAMENT_WIDTH);
+static inline void tournament_build(tournament self) {
+    for (size_t node = self.leaves - 1; node > 0; node--) {
+        self.nodes[node] = MIN(self.nodes[2 * node], self.nodes[2 * node + 1]);
     }
+}
+
+static inline void tournament_set(tournament self, size_t index, int32_t rank) {
+    int64_t key = tournament_key(rank, index);
+    for (size_t node = self.leaves + index; node > 1; node /= 2) {
+        self.nodes[node] = key;
+        key = MIN(key, self.nodes[node ^ 1]);
+    }
+    self.nodes[1] = key;
 }
 
 // False when every entry is NO_RANK.
-static inline bool tournament_winner(const tournament *self, size_t *winner) {
-    const int32_t lowest = group_minimum(self->ranks + self->starts[self->top]);
-    if (lowest == NO_RANK) {
-        return false;
-    }
-    size_t index = 0;
-    for (size_t level = self->top + 1; level-- > 0;) {
-        const int32_t *ranks = self->ranks + self->starts[level];
-        index *= TOURNAMENT_WIDTH;
-        while (ranks[index] != lowest) {
-            index++;
-        }
-    }
-    *winner = index;
-    return true;
+static inline bool tournament_winner(tournament self, uint32_t *winner) {
+    *winner = (uint32_t)self.nodes[1];
+    return self.nodes[1] < tournament_key(NO_RANK, 0);
 }
 
 #endif

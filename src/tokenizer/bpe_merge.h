@@ -1,0 +1,16 @@
+// The merge loop. Both functions append the tokens of a word that is not empty to `out`, which has
+// room for a token for each byte, and give false when out of memory.
+#ifndef TOKENIZER_BPE_MERGE_H
+#define TOKENIZER_BPE_MERGE_H
+
+#include "tokenizer/bpe.h"
+
+// As the method is defined, in O(n log n) time and with up to 48 bytes for each of the word's.
+bool bpe_merge_whole(const bpe_model *model, const vocabulary *tokens, bpe_scratch *scratch,
+                     fragment word, token_list *out);
+
+// The same tokens, a window at a time if the word is long.
+bool bpe_merge(const bpe_model *model, const vocabulary *tokens, bpe_scratch *scratch,
+               fragment word, token_list *out);
+
+#endif

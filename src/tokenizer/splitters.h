@@ -1,0 +1,20 @@
+// Hand-written matchers for well-known patterns, several times as fast as PCRE2.
+#ifndef TOKENIZER_SPLITTERS_H
+#define TOKENIZER_SPLITTERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct splitter splitter;
+
+// The regular expression of each, or NULL past the last.
+const char *splitter_source(size_t index);
+
+// NULL unless `source` is one of those, letter for letter.
+const splitter *splitter_find(const char *source, size_t size);
+
+// Gives the end of the first match from `*start` on, which is below `size`, and moves `*start` to
+// where it starts. Without a match both are `size`. `text` is valid UTF-8.
+size_t splitter_match(const splitter *self, const char *text, size_t size, size_t *start);
+
+#endif
