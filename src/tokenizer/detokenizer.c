@@ -41,7 +41,8 @@ tl_status tl_detokenizer_new(tl_detokenizer **out, const tl_tokenizer *tokenizer
         return FAIL(error, TL_ERR_ARGUMENT, "unknown decoding flags in %#x", flags);
     }
     tl_detokenizer *self = calloc(1, sizeof *self);
-    if (!self) {
+    if (!self || !RESERVE(self->text, self->capacity, 1)) {
+        free(self);
         return FAIL_MEMORY(error);
     }
     self->tokenizer = tokenizer;

@@ -40,8 +40,9 @@ tl_status gguf_configure_byte_level(tl_tokenizer *self, const gguf_settings *key
                     KEY("add_space_prefix") " is not supported with a byte-level vocabulary");
     }
     if (keys->pre.size == 0) {
-        self->note = "the GGUF file names no pre-tokenizer in " KEY("pre") ", so the default is used; "
-"its tokens may not be those that the model was trained on";
+        self->note =
+            "the GGUF file has no tokenizer.ggml.pre, so the default pre-tokenizer is used; "
+            "its tokens may not be those that the model was trained on";
     }
     for (const char *const *regex = split->patterns; *regex; regex++) {
         TRY(stage_list_add(&self->pre_tokenizer, stage_isolate(*regex), error));

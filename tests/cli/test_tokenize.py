@@ -125,3 +125,19 @@ def test_a_hub_model_is_tokenized_without_its_weights(tokenloom):
         hub.stop()
     assert done.stdout == spelt(case["ids"]) + "\n"
     assert not any("safetensors" in request.path for request in hub.requests)
+
+
+def test_a_gguf_file_without_a_pre_tokenizer_gets_a_warning(tokenloom):
+    done = tokenloom("tokenize", FOLDER / "tiny-hi.gguf", "hi")
+    assert (done.returncode, done.stdout) == (0, "2\n")
+    assert "tokenizer.ggml.pre" in done.stderr
+
+
+def test_flags_override_the_settings_of_wordpiece(tokenloom, tmp_path):
+    model = {"type": "WordPiece", "vocab": {"[UNK]": 0, "play": 1, "@ing": 2, "?": 3}}
+    path = tmp_path / "tokenizer.json"
+    path.write_text(json.dumps({"model": model}))
+    flags = ["--unk-token", "?", "--continuing-subword-prefix", "@"]
+    for longest, expected in (("7", "1 2\n"), ("6", "3\n")):
+        done = tokenloom("tokenize", path, "playing", *flags, "--max-input-chars-per-word", longest)
+        assert done.stdout == expected

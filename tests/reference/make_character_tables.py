@@ -49,15 +49,15 @@ def table(name: str, holds: Callable[[str], bool]) -> str:
             ranges.append([code, code])
     bounds = "".join(f"0x{first:X}, 0x{last + 1:X}, " for first, last in ranges)
     return (
-        f"\nbool character_is_{name}(int32_t code) {{\n"
-        f"static const int32_t bounds[] = {{{bounds}}};\n"
-        "return character_within(code, bounds, COUNT_OF(bounds));\n}\n"
+        f"\nstatic const int32_t {name}[] = {{{bounds}}};\n\n"
+        f"bool character_is_{name}(int32_t code) {{\n"
+        f"return character_within(code, {name}, COUNT_OF({name}));\n}}\n"
     )
 
 
 def main() -> None:
     TARGET.write_text(HEAD + "".join(table(name, holds) for name, holds in SETS.items()))
-    subprocess.run(["clang-format", "-i", TARGET], check=True)
+    subprocess.run(["clang-format-14", "-i", TARGET], check=True)
 
 
 if __name__ == "__main__":
