@@ -182,6 +182,7 @@ static tl_status read_unigram(tl_tokenizer *self, const json_t *model, const jso
     const json_t *vocab = field_get(model, "vocab");
     TRY(reserve_ids(&self->tokens, json_array_size(vocab), added, error));
     TRY(read_scored_pieces(self, vocab, error));
+    self->unigram.from_json = true;
     self->unigram.unknown = NO_TOKEN;
     if (field_get(model, "unk_id")) {
         size_t unknown = 0;

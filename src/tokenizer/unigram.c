@@ -5,6 +5,7 @@
 
 #include "base/sizes.h"
 #include "tokenizer/characters.h"
+#include "tokenizer/json_scores.h"
 
 enum { UNKNOWN_PENALTY = 10, QUOTED_BYTES = 80 };
 
@@ -15,11 +16,24 @@ typedef struct unigram_path {
     uint32_t link;
 } unigram_path;
 
+static tl_status set_weights(unigram_model *self, size_t count, tl_error *error) {
+    self->weights = calloc(count, sizeof *self->weights);
+    if (!self->weights) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        self->weights[i] =
+            self->from_json ? score_as_tokenizers_reads(self->scores[i]) : self->scores[i];
+    }
+    return TL_OK;
+}
+
 tl_status unigram_finish(unigram_model *self, const vocabulary *tokens, tl_error *error) {
     if (self->unknown == NO_TOKEN) {
         self->unknown = MAX(vocabulary_find(tokens, "<unk>", sizeof "<unk>" - 1), 0);
     }
-    double lowest = self->scores[self->unknown];
+    TRY(set_weights(self, tokens->size, error));
+    double lowest = self->weights[self->unknown];
     for (tl_token token = 0; (size_t)token < tokens->size; token++) {
         if (!(tokens->entries[token].flags & TOKEN_INDEXED)) {
             continue;
@@ -31,7 +45,7 @@ tl_status unigram_finish(unigram_model *self, const vocabulary *tokens, tl_error
             return FAIL(error, TL_ERR_FORMAT, "tokens %d and %d are both the piece \"%.*s\"", first,
                         token, (int)MIN(size, QUOTED_BYTES), piece);
         }
-        lowest = MIN(lowest, self->scores[token]);
+        lowest = MIN(lowest, self->weights[token]);
     }
     self->unknown_score = lowest - UNKNOWN_PENALTY;
     for (unsigned byte = 0; byte < COUNT_OF(self->fallback_bytes); byte++) {
@@ -43,6 +57,7 @@ tl_status unigram_finish(unigram_model *self, const vocabulary *tokens, tl_error
 
 void unigram_free(unigram_model *self) {
     free(self->scores);
+    free(self->weights);
     trie_free(&self->pieces);
 }
 
@@ -67,7 +82,7 @@ static size_t extend(const unigram_model *self, unigram_path *paths, fragment wo
         node = trie_step(&self->pieces, node, word.data[end - 1]);
         const tl_token token = self->pieces.tokens.items[node];
         if (token != NO_TOKEN && !sink_forbids(out, token, fragment_part(word, start, end))) {
-            offer(paths, start, end, token, self->scores[token]);
+            offer(paths, start, end, token, self->weights[token]);
             covered = covered || end == next;
         }
     }

@@ -10,8 +10,10 @@ typedef struct unigram_model {
     double *scores;      // by token
     tl_token unknown;    // one stands for a whole run of characters without a piece
     bool byte_fallback;  // or else <0xNN> tokens do
+    bool from_json;      // the scores count as `tokenizers` reads them
 
-    double unknown_score;  // set by unigram_finish
+    double *weights;  // set by unigram_finish: the scores that the search adds up
+    double unknown_score;
     tl_token fallback_bytes[256];
     trie pieces;
 } unigram_model;

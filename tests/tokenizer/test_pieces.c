@@ -55,6 +55,15 @@ TEST(an_unknown_character_costs_ten_more_than_the_worst_piece) {
                    "1 0 4 ");
 }
 
+#define RUN_OF_G(one, two) \
+    "{'model':{'type':'Unigram','vocab':[['<unk>',0],['g'," one "],['gg'," two "]]}}"
+
+// The first ids are those of `tokenizers` 0.21, whose sums differ in their last bit.
+TEST(the_same_pieces_come_in_the_order_that_tokenizers_gives) {
+    assert_encodes(RUN_OF_G("-7.5127339363098145", "-9.112908363342285"), "ggggggg", "2 2 1 2 ");
+    assert_encodes(RUN_OF_G("-7.5", "-9.125"), "ggggggg", "1 2 2 2 ");
+}
+
 TEST(the_leading_mark_can_be_turned_off) {
     assert_encodes(UNIGRAM_WITH(",'prepend_scheme':'never'", HELLO), "hello world", "0 2 ");
 }
@@ -222,6 +231,7 @@ int main(void) {
         cmocka_unit_test(unigram_takes_the_cut_with_the_highest_sum),
         cmocka_unit_test(an_uncovered_character_is_unk_or_else_token_zero),
         cmocka_unit_test(an_unknown_character_costs_ten_more_than_the_worst_piece),
+        cmocka_unit_test(the_same_pieces_come_in_the_order_that_tokenizers_gives),
         cmocka_unit_test(the_leading_mark_can_be_turned_off),
         cmocka_unit_test(wordpiece_takes_the_longest_piece_and_gives_up_on_a_whole_word),
         cmocka_unit_test(options_override_the_settings_of_wordpiece),
