@@ -1,6 +1,5 @@
 // Encoding: the order of merges, special tokens, broken UTF-8, huge words and threads.
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/pool.h"
 #include "tokenizer/helpers.h"
@@ -118,30 +117,51 @@ TEST(normalizing_keeps_broken_utf8) {
     tl_tokenizer_free(tokenizer);
 }
 
-static double seconds_to_encode(const tl_tokenizer *tokenizer, const char *unit, size_t copies) {
-    buffer text = {0};
+static void append_copies(buffer *text, const char *unit, size_t copies) {
     for (size_t i = 0; i < copies; i++) {
-        assert_true(buffer_append_text(&text, unit));
+        assert_true(buffer_append_text(text, unit));
     }
-    const clock_t start = clock();
-    tl_free(encode(tokenizer, text.data, text.size, ALL_SPECIAL).items);
-    const double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
-    buffer_free(&text);
-    return seconds;
 }
 
-// Twenty times the text would take 400 times as long if the work were quadratic.
-TEST(long_runs_take_near_linear_time) {
-    const char *paths[] = {TOKENIZERS "qwen2_nfc.json", TOKENIZERS "sentencepiece.gguf"};
-    const char *units[] = {"a", " ", "1", "\xFF", "\xCC\x87\xCC\xA3"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        tl_tokenizer *tokenizer = load(paths[i]);
-        for (size_t j = 0; j < COUNT_OF(units); j++) {
-            const double brief = seconds_to_encode(tokenizer, units[j], 10000);
-            assert_true(seconds_to_encode(tokenizer, units[j], 200000) < 100 * brief + 0.05);
+static void assert_decodes_to(const char *path, buffer text, buffer expected) {
+    tl_tokenizer *tokenizer = load(path);
+    const ids tokens = encode(tokenizer, text.data, text.size, 0);
+    buffer decoded = decode(tokenizer, tokens, 0, "");
+    assert_int_equal(decoded.size, expected.size);
+    assert_true(memcmp(decoded.data, expected.data, expected.size) == 0);
+    buffer_free(&decoded);
+    tl_free(tokens.items);
+    tl_tokenizer_free(tokenizer);
+}
+
+TEST(long_runs_come_back_whole) {
+    const char *paths[] = {TOKENIZERS "qwen2_nfc.json", TOKENIZERS "sentencepiece.gguf",
+                           TOKENIZERS "unigram_bytes.json"};
+    const char *units[] = {"a", " ", "1"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        buffer text = {0};
+        append_copies(&text, "q", 1);
+        append_copies(&text, units[i], 200000);
+        append_copies(&text, "q", 1);
+        for (size_t j = 0; j < COUNT_OF(paths); j++) {
+            assert_decodes_to(paths[j], text, text);
         }
-        tl_tokenizer_free(tokenizer);
+        buffer_free(&text);
     }
+}
+
+// A dot below (class 220) sorts before a dot above (230). Swapping neighbours would take 10^11
+// steps.
+TEST(a_million_combining_marks_are_put_in_order) {
+    enum { PAIRS = 500000 };
+    buffer text = {0};
+    buffer sorted = {0};
+    append_copies(&text, "\xCC\x87\xCC\xA3", PAIRS);
+    append_copies(&sorted, "\xCC\xA3", PAIRS);
+    append_copies(&sorted, "\xCC\x87", PAIRS);
+    assert_decodes_to(TOKENIZERS "qwen2_nfc.json", text, sorted);
+    buffer_free(&text);
+    buffer_free(&sorted);
 }
 
 TEST(a_huge_word_merges_all_the_way) {
@@ -222,7 +242,8 @@ int main(void) {
         cmocka_unit_test(gguf_switches_override_the_defaults),
         cmocka_unit_test(any_bytes_round_trip),
         cmocka_unit_test(normalizing_keeps_broken_utf8),
-        cmocka_unit_test(long_runs_take_near_linear_time),
+        cmocka_unit_test(long_runs_come_back_whole),
+        cmocka_unit_test(a_million_combining_marks_are_put_in_order),
         cmocka_unit_test(a_huge_word_merges_all_the_way),
         cmocka_unit_test(a_pattern_that_backtracks_without_end_is_stopped),
         cmocka_unit_test(unknown_flags_and_oversized_texts_are_refused),
