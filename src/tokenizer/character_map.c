@@ -116,15 +116,22 @@ tl_status rewrite_prefixes_by_map(rewrite *job) {
     return map_span(job, &map, 0, job->text.size, true);
 }
 
+// Broken UTF-8, and the unassigned codes that UAX #29 counts as controls, which utf8proc does not.
+static bool stands_alone(int32_t code) {
+    static const int32_t reserved[] = {0x2065,  0x2066,  0xFFF0,  0xFFF9,  0xE0000,
+                                       0xE0020, 0xE0080, 0xE0100, 0xE01F0, 0xE1000};
+    return code == BROKEN_CHARACTER || character_within(code, reserved, COUNT_OF(reserved));
+}
+
 static size_t grapheme_end(fragment text, size_t start) {
     int32_t state = 0;
     int32_t before = 0;
     size_t end = start + character_next(text.data + start, text.size - start, &before);
-    while (end < text.size && before != BROKEN_CHARACTER) {
+    while (end < text.size && !stands_alone(before)) {
         int32_t code = 0;
         const size_t size = character_next(text.data + end, text.size - end, &code);
         const bool both_plain = before < 0x80 && code < 0x80 && before != '\r';
-        if (both_plain || code == BROKEN_CHARACTER ||
+        if (both_plain || stands_alone(code) ||
             utf8proc_grapheme_break_stateful(before, code, &state)) {
             break;
         }

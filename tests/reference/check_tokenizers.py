@@ -172,7 +172,7 @@ def check(name: str, options: argparse.Namespace) -> bool:
     reference.no_padding()
     added = [token.content for token in reference.get_added_tokens_decoder().values()]
     misses = Counter[str]()
-    excused = 0
+    excused = failed = 0
     with Library(options.build) as library:
         tokenizer = library.make("tokenizer", "load", path.encode(), None)
         for text in strings(options.seed, options.count, ["<s>", *added]):
@@ -180,12 +180,14 @@ def check(name: str, options: argparse.Namespace) -> bool:
             misses.update(fields)
             if fields == ["offsets"] and any(drops(reference, character) for character in text):
                 excused += 1
-            elif fields and misses.total() - excused <= SHOWN:
-                show(library, tokenizer, reference, text, fields[0])
+            elif fields:
+                failed += 1
+                if failed <= SHOWN:
+                    show(library, tokenizer, reference, text, fields[0])
     counts = ", ".join(f"{field} {options.count - misses[field]}" for field in Result._fields)
     print(f"{name}: equal of {options.count}: {counts}")
     print(f"  other offsets with a dropped character: {excused}", flush=True)
-    return misses.total() == excused
+    return failed == 0
 
 
 def main() -> int:

@@ -32,11 +32,12 @@ RULES = {
     "½": "1/2",
     "ａ": "a",
     "e\u0301": "é",
+    "\u0344": "a",
     "ｶ": "к",
     "ｶﾞ": "т",
 }
 TEXTS = [
-    "ﬁll ½ ａ\u0301 ｶ ｶﾞ ｶﾞﾞ e\u0301\u0323 the\x01loom",
+    "ﬁll ½ ａ\u0301 ｶ ｶﾞ ｶﾞﾞ e\u0301\u0323 the\x01loom \ufff4\u0344\u0310 \u2065\u0344\u0310",
     "İSTANBUL ΟΔΟΣ Métier ÜBER 织布 a\u200bb\ufffdc\x7fd\u2028e",
     "[CLS] the [MASK] , it ' s ; do not ? [SEP] [UNK] <mask> a \t<mask> <unk>",
     "a" * 100 + " " + "a" * 101 + " " + "é" * 100,
