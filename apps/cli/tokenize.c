@@ -189,11 +189,29 @@ static int answer_input(job *self, const char *argument) {
     return status;
 }
 
+static int export_to(const tl_tokenizer *tokenizer, const char *path) {
+    char *rest = NULL;
+    tl_error error;
+    interrupt_catch();  // so that no temporary file stays behind
+    const tl_status status = tl_tokenizer_export(&rest, tokenizer, path, &error);
+    interrupt_release();
+    if (rest) {
+        puts(rest);
+    }
+    tl_free(rest);
+    return status == TL_OK ? EXIT_DONE : FAILURE("%s", error.message);
+}
+
 static int check_usage(const arguments *given) {
     static const char *const clashes[][2] = {
         {"decode", "count"},
         {"decode", "no-add-special"},
         {"decode", "no-parse-special"},
+        {"export", "decode"},
+        {"export", "count"},
+        {"export", "jsonl"},
+        {"export", "no-add-special"},
+        {"export", "no-parse-special"},
     };
     for (size_t i = 0; i < sizeof clashes / sizeof clashes[0]; i++) {
         if (flag_text(given, clashes[i][0]) && flag_text(given, clashes[i][1])) {
@@ -202,6 +220,9 @@ static int check_usage(const arguments *given) {
     }
     if (flag_text(given, "skip-special") && !flag_text(given, "decode")) {
         return USAGE_ERROR("--skip-special needs --decode");
+    }
+    if (flag_text(given, "export")) {
+        return given->operands[1] ? USAGE_ERROR("--export takes no TEXT") : EXIT_DONE;
     }
     if (flag_text(given, "jsonl")) {
         return given->operands[1] ? USAGE_ERROR("--jsonl reads stdin, and takes no TEXT")
@@ -230,7 +251,8 @@ static int run(const arguments *given) {
         .jsonl = flag_text(given, "jsonl") != NULL,
         .place = "stdin",
     };
-    status = answer_input(&self, given->operands[1]);
+    const char *target = flag_text(given, "export");
+    status = target ? export_to(tokenizer, target) : answer_input(&self, given->operands[1]);
     tl_tokenizer_free(tokenizer);
     return status;
 }
@@ -242,6 +264,7 @@ static const flag FLAGS[] = {
     {"no-add-special", NULL, "Leave out the tokens that go around a text, such as BOS."},
     {"no-parse-special", NULL, "Take the spelling of a special token as plain text."},
     {"skip-special", NULL, "With --decode, special tokens give no text."},
+    {"export", "FILE", "Write the vocabulary as a .json or a .tiktoken file."},
     PATTERN_FLAG,
     {"unk-token", "TOKEN", "WordPiece and Unigram: the token for text that has no pieces."},
     {"continuing-subword-prefix", "TEXT", "WordPiece: what starts a word's later pieces."},

@@ -52,6 +52,13 @@ TL_API tl_status tl_tokenizer_load_memory(tl_tokenizer **out, const char *text, 
 
 TL_API void tl_tokenizer_free(tl_tokenizer *tokenizer);
 
+/** Writes a `tokenizer.json` if `path` ends in ".json", or a rank file if in ".tiktoken": all of
+ *  it, or nothing. Fails with TL_ERR_UNSUPPORTED, naming what the format cannot express.
+ *  For a rank file, `*rest` is a JSON object with the `pat_str` and `special_tokens` that tiktoken
+ *  needs beside it, which the caller frees with tl_free; otherwise NULL. `rest` may be NULL. */
+TL_API tl_status tl_tokenizer_export(char **rest, const tl_tokenizer *tokenizer, const char *path,
+                                     tl_error *error);
+
 /** Things that the user should be told, such as that the file left a setting to a default: one
  *  line for each `index` from 0, then NULL. The tokenizer owns them. */
 TL_API const char *tl_tokenizer_note(const tl_tokenizer *tokenizer, size_t index);

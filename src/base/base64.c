@@ -30,3 +30,19 @@ bool base64_read(char *bytes, size_t *count, const char *text, size_t size) {
     }
     return true;
 }
+
+bool base64_append(buffer *out, const char *bytes, size_t size) {
+    bool fits = true;
+    for (size_t at = 0; fits && at < size; at += 3) {
+        uint32_t bits = 0;
+        for (size_t i = at; i < at + 3; i++) {
+            bits = bits << 8 | (i < size ? (uint8_t)bytes[i] : 0);
+        }
+        char digits[] = "====";
+        for (size_t i = 0; i < 4 && at + i <= size; i++) {
+            digits[i] = DIGITS[bits >> (18 - 6 * i) & 63];
+        }
+        fits = buffer_append_text(out, digits);
+    }
+    return fits;
+}

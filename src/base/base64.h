@@ -7,4 +7,7 @@
 // Writes the bytes that `text` stands for, at most `size`. False if it is not base64.
 bool base64_read(char *bytes, size_t *count, const char *text, size_t size);
 
+// False when out of memory.
+bool base64_append(buffer *out, const char *bytes, size_t size);
+
 #endif

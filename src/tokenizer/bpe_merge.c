@@ -25,6 +25,7 @@ typedef struct merging {
     const char *word;  // or a window of one
     uint32_t end;
     bpe_symbol *symbols;
+    uint32_t last_cut;  // what the latest merge closed
 } merging;
 
 static void append_symbol(merging *job, uint32_t at, tl_token token) {
@@ -106,6 +107,7 @@ static void merge_symbols(merging *job) {
     for (uint32_t at = 0; tournament_winner(pairs, &at);) {
         bpe_symbol *left = &symbols[at];
         const uint32_t right = left->next;
+        job->last_cut = right;
         left->token = left->merged;
         left->next = symbols[right].next;
         symbols[left->next].previous = at;
@@ -154,6 +156,16 @@ bool bpe_merge_whole(const bpe_model *model, const vocabulary *tokens, bpe_scrat
         return false;
     }
     collect_tokens(&job, job.end, out->count, out);
+    return true;
+}
+
+bool bpe_last_cut(size_t *cut, const bpe_model *model, const vocabulary *tokens,
+                  bpe_scratch *scratch, fragment word) {
+    merging job = {model, tokens, scratch, .late_fallback = true};
+    if (!merge_text(&job, word.data, word.size)) {
+        return false;
+    }
+    *cut = job.symbols[0].next == job.end ? job.last_cut : 0;
     return true;
 }
 

@@ -99,6 +99,7 @@ static tl_status reserve(merge_table *self, size_t count, tl_error *error) {
         return FAIL(error, TL_ERR_LIMIT, "there are %zu merges; the limit is %d", count,
                     MAX_MERGES);
     }
+    self->count = count;
     self->slot_bits = 1;
     while (((size_t)1 << self->slot_bits) <= count + count / 2) {
         self->slot_bits++;
@@ -126,4 +127,24 @@ tl_status merges_read(merge_table *self, const vocabulary *tokens, size_t count,
 void merges_free(merge_table *self) {
     free(self->slots);
     free(self->results);
+}
+
+tl_status merges_list(const merge_table *self, token_list *pairs, tl_error *error) {
+    uint64_t *by_rank = calloc(self->count + 1, sizeof *by_rank);
+    if (!by_rank || !RESERVE(pairs->items, pairs->capacity, 2 * self->count)) {
+        free(by_rank);
+        return FAIL_MEMORY(error);
+    }
+    for (size_t at = 0; at < (size_t)1 << self->slot_bits; at++) {
+        by_rank[self->slots[at] & MAX_MERGES] = self->slots[at];
+    }
+    for (size_t rank = 1; rank <= self->count; rank++) {
+        if (by_rank[rank] != 0) {  // a pair that is listed twice has only its later rank
+            const uint64_t key = by_rank[rank] >> RANK_BITS;
+            pairs->items[pairs->count++] = (tl_token)(key >> TOKEN_BITS);
+            pairs->items[pairs->count++] = (tl_token)(key & MAX_TOKENS);
+        }
+    }
+    free(by_rank);
+    return TL_OK;
 }

@@ -11,6 +11,7 @@ typedef struct merge_table {
     uint64_t *slots;  // open addressing: left id, right id and rank + 1, or 0
     int slot_bits;
     tl_token *results;  // by rank
+    size_t count;
 } merge_table;
 
 // A merge as a file spells it: two parts, or "left right" in `left` and NULL in `right`. Anything
@@ -26,6 +27,9 @@ typedef merge_spelling (*merge_source)(void *context, size_t rank);
 tl_status merges_read(merge_table *self, const vocabulary *tokens, size_t count, merge_source next,
                       void *context, tl_error *error);
 void merges_free(merge_table *self);
+
+// Fills an empty list with the left and right token of each merge, in order.
+tl_status merges_list(const merge_table *self, token_list *pairs, tl_error *error);
 
 static inline uint64_t merges_key(tl_token left, tl_token right) {
     return (uint64_t)left << TOKEN_BITS | (uint64_t)right;

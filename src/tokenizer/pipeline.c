@@ -121,6 +121,7 @@ void tl_tokenizer_free(tl_tokenizer *tokenizer) {
     free(tokenizer->prefix.items);
     free(tokenizer->suffix.items);
     stage_list_free(&tokenizer->decoder);
+    json_decref(tokenizer->sections);
     free(tokenizer);
 }
 

@@ -44,6 +44,7 @@ struct tl_tokenizer {
     tl_token first_special;  // the special tokens that the model can produce lie within these
     tl_token last_special;
     const char *note;  // or NULL
+    json_t *sections;  // of a tokenizer.json, without its tokens, for export; else NULL
     arena strings;
 };
 

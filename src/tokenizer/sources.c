@@ -30,14 +30,14 @@ static tl_status refuse_pattern(const tl_tokenizer_options *options, const char 
     return TL_OK;
 }
 
-static bool names_rank_file(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".tiktoken") == 0;
+bool path_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }
 
 static tl_status read_text(tl_tokenizer *self, fragment content, const char *source,
                            const tl_tokenizer_options *options, tl_error *error) {
-    if (names_rank_file(source) || tiktoken_starts(content)) {
+    if (path_has_extension(source, ".tiktoken") || tiktoken_starts(content)) {
         const char *foreign = foreign_content(content.data, content.size);
         if (foreign) {
             return FAIL(error, TL_ERR_FORMAT, "%s: not a rank file: it is %s", source, foreign);
@@ -51,7 +51,9 @@ static tl_status read_text(tl_tokenizer *self, fragment content, const char *sou
     const tl_status status = json_is_object(root)
                                  ? pipeline_from_json(self, root, error)
                                  : FAIL(error, TL_ERR_FORMAT, "expected a JSON object");
-    json_decref(root);
+    json_object_del(root, "model");
+    json_object_del(root, "added_tokens");
+    self->sections = root;
     return in_source(status, source, error);
 }
 

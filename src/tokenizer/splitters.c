@@ -258,9 +258,13 @@ const splitter *splitter_find(const char *source, size_t size) {
     return NULL;
 }
 
+bool splitter_matches_everywhere(const splitter *self) {
+    return self->match != past_digits;
+}
+
 size_t splitter_match(const splitter *self, const char *text, size_t size, size_t *start) {
     const position first = (position)text;
-    if (self->match == past_digits) {  // every other pattern matches at every character
+    if (!splitter_matches_everywhere(self)) {
         *start = (size_t)(past_run(first + *start, first + size, ~(unsigned)NUMBER) - first);
     }
     return (size_t)(self->match(self, first + *start, first + size) - first);

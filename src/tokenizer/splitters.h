@@ -13,6 +13,9 @@ const char *splitter_source(size_t index);
 // NULL unless `source` is one of those, letter for letter.
 const splitter *splitter_find(const char *source, size_t size);
 
+// Whether its matches cover any text.
+bool splitter_matches_everywhere(const splitter *self);
+
 // Gives the end of the first match from `*start` on, which is below `size`, and moves `*start` to
 // where it starts. Without a match both are `size`. `text` is valid UTF-8.
 size_t splitter_match(const splitter *self, const char *text, size_t size, size_t *start);

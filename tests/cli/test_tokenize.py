@@ -2,6 +2,8 @@
 
 import base64
 import json
+import resource
+import signal
 import subprocess
 
 import pytest
@@ -107,7 +109,15 @@ def test_unknown_ranks_need_a_pattern(tokenloom, ranks):
 
 
 @pytest.mark.parametrize(
-    "words", [["--decode", "--count"], ["--skip-special"], ["--jsonl", "text"]], ids=" ".join
+    "words",
+    [
+        ["--decode", "--count"],
+        ["--skip-special"],
+        ["--jsonl", "text"],
+        ["--export", "a.json", "text"],
+        ["--export", "a.json", "--count"],
+    ],
+    ids=" ".join,
 )
 def test_flags_that_cannot_apply_are_refused(tokenloom, words):
     assert words[0] in refusal(tokenloom("tokenize", GPT2, *words), 2)
@@ -141,3 +151,39 @@ def test_flags_override_the_settings_of_wordpiece(tokenloom, tmp_path):
     for longest, expected in (("7", "1 2\n"), ("6", "3\n")):
         done = tokenloom("tokenize", path, "playing", *flags, "--max-input-chars-per-word", longest)
         assert done.stdout == expected
+
+
+def test_an_exported_rank_file_comes_with_its_pattern_and_special_tokens(tokenloom, tmp_path):
+    path = tmp_path / "out.tiktoken"
+    rest = json.loads(tokenloom("tokenize", FOLDER / "smollm.json", "--export", path).stdout)
+    added = json.loads((FOLDER / "smollm.json").read_bytes())["added_tokens"]
+    assert rest["special_tokens"] == {token["content"]: token["id"] for token in added}
+    cases = cases_of("smollm")
+    got = answers(
+        tokenloom, path, "text", [case["text"] for case in cases], "--pattern", rest["pat_str"]
+    )
+    assert got == [case["plain"] for case in cases]
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "llama2"])
+def test_a_tokenizer_json_is_exported_as_tokenizers_saved_it(tokenloom, tmp_path, name):
+    source, path = FOLDER / f"{name}.json", tmp_path / "OUT.JSON"
+    done = tokenloom("tokenize", source, "--export", path)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    ours, theirs = (json.loads(file.read_bytes(), parse_float=str) for file in (path, source))
+    if "merges" in theirs["model"]:  # these files have the older form
+        theirs["model"]["merges"] = [merge.split(" ") for merge in theirs["model"]["merges"]]
+    assert ours == theirs
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tokenloom, tmp_path):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    path = tmp_path / "out" / "tokenizer.json"
+    path.parent.mkdir()
+    path.write_text("old")
+    done = tokenloom("tokenize", GPT2, "--export", path, preexec_fn=limit_file_size)
+    assert f"cannot write {path}" in refusal(done)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
