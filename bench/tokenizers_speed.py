@@ -12,6 +12,7 @@ import gzip
 import importlib
 import json
 import os
+import random
 import sys
 import tempfile
 import time
@@ -27,8 +28,9 @@ from tokenizers import Tokenizer
 BUILD = Path(__file__).resolve().parent.parent / "build"
 PARSE_SPECIAL = 2
 RUN_BYTES = 10_000_000
-RUNS = {"letter": "a", "spaces": " ", "digits": "1234567890"}
-ROW = "{:<28} {:>7} {:>16} {:>16} {:>22}"
+RANDOM_DIGITS = "".join(random.Random(0).choices("0123456789", k=RUN_BYTES))
+RUNS = {"letter": "a", "spaces": " ", "digit": "7", "digits": RANDOM_DIGITS}
+ROW = "{:<28} {:>7} {:>16} {:>16} {:>27}"
 
 # The seconds that a freshly loaded tokenizer takes for some texts, and its ids for each.
 Timing = tuple[float, list[list[int]]]

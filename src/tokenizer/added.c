@@ -95,9 +95,23 @@ static bool touches_word(fragment text, size_t start, size_t end) {
     return character_is_word(before) || character_is_word(after);
 }
 
+// The first place from `at` on where a token could start, or the end. Mostly all start with "<".
+static size_t next_start(const added_set *self, fragment text, size_t at) {
+    const char first = self->items[0].text[0];
+    if (first == self->items[self->count - 1].text[0]) {
+        const char *found = memchr(text.data + at, first, text.size - at);
+        return found ? (size_t)(found - text.data) : text.size;
+    }
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    while (at < text.size && self->starts[bytes[at]] == self->starts[bytes[at] + 1]) {
+        at++;
+    }
+    return at;
+}
+
 const added_token *added_set_take(const added_set *self, fragment text, size_t *done,
                                   fragment *before, const protection *guard) {
-    for (size_t at = *done; self->count > 0 && at < text.size;) {
+    for (size_t at = *done; self->count > 0 && (at = next_start(self, text, at)) < text.size;) {
         const added_token *found = longest_at(self, text, at, guard);
         const size_t end = at + (found ? found->size : 1);
         if (!found || (found->special && guard->everything) ||

@@ -1,6 +1,7 @@
 // Characters, through utf8proc, and GPT-2's alphabet for bytes.
 #include "tokenizer/characters.h"
 
+#include <string.h>
 #include <utf8proc.h>
 
 #include "base/sizes.h"
@@ -84,6 +85,14 @@ size_t size_without_end_spaces(const char *text, size_t size) {
 size_t valid_prefix(const char *text, size_t size) {
     size_t at = 0;
     while (at < size) {
+        uint64_t eight = 0x80;
+        if (size - at >= sizeof eight) {
+            memcpy(&eight, text + at, sizeof eight);
+        }
+        if ((eight & 0x8080808080808080U) == 0) {
+            at += sizeof eight;
+            continue;
+        }
         int32_t code = 0;
         const size_t used =
             (uint8_t)text[at] < 0x80 ? 1 : character_first(text + at, size - at, &code);

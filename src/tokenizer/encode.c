@@ -55,15 +55,33 @@ static tl_status encode_word(encoder *self, fragment word) {
     return bpe_encode_parts(&tokenizer->model, &self->scratch, &self->merged, word, &self->sink);
 }
 
+// The last stage of the pre-tokenizer, if BPE can run it by itself.
+static const splitter *last_splitter(const encoder *self) {
+    const stage_list *stages = &self->tokenizer->pre_tokenizer;
+    if (stages->count == 0 || !self->tokenizer->tokens.byte_level || !self->state.valid_utf8) {
+        return NULL;
+    }
+    const stage *last = &stages->items[stages->count - 1];
+    const splitter *words = last->pattern.by_hand;
+    const bool isolates = last->kind == STAGE_SPLIT && last->behavior == SPLIT_ISOLATED;
+    return isolates && words && splitter_matches_everywhere(words) ? words : NULL;
+}
+
 // `ids_only` is BPE's fast way, which knows nothing of offsets and protected text.
 static tl_status encode_each_word(encoder *self, fragment text, bool ids_only) {
     const tl_tokenizer *tokenizer = self->tokenizer;
-    word_reader_start(&self->words, text);
+    const splitter *last = ids_only ? last_splitter(self) : NULL;
+    word_reader_start(&self->words, text, tokenizer->pre_tokenizer.count - (last != NULL));
     for (;;) {
         fragment word;
         TRY(word_reader_next(&self->words, &word, self->error));
         if (word.size == 0) {
             return TL_OK;
+        }
+        if (last) {
+            TRY(bpe_encode_text(&tokenizer->model, &tokenizer->tokens, &self->scratch, last, word,
+                                &self->out, self->error));
+            continue;
         }
         TRY(ids_only ? bpe_encode(&tokenizer->model, &tokenizer->tokens, &self->scratch, word,
                                   &self->out, self->error)

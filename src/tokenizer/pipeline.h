@@ -3,7 +3,7 @@
 //   text -> raw_tokens -> normalizer -> normalized_tokens -> pre_tokenizer -> model -> ids
 //
 // `prefix` and `suffix` go around the ids. The decoder runs once for each token, at load.
-// Only the atomic hints of a BPE model change after that, so threads may share a tokenizer.
+// Only the hints of a BPE model change after that, under atomics, so threads may share a tokenizer.
 #ifndef TOKENIZER_PIPELINE_H
 #define TOKENIZER_PIPELINE_H
 

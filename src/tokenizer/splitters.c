@@ -269,3 +269,14 @@ size_t splitter_match(const splitter *self, const char *text, size_t size, size_
     }
     return (size_t)(self->match(self, first + *start, first + size) - first);
 }
+
+size_t splitter_ends(const splitter *self, const char *text, size_t size, uint32_t *ends,
+                     size_t most) {
+    const position first = (position)text;
+    size_t count = 0;
+    for (position at = first; at < first + size && count < most;) {
+        at = self->match(self, at, first + size);
+        ends[count++] = (uint32_t)(at - first);
+    }
+    return count;
+}

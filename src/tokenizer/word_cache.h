@@ -1,4 +1,4 @@
-// The tokens of words that one call has merged already. A word takes the place of any other with
+// The tokens of words that have been merged already. A word takes the place of any other with
 // the same hash, and the table grows with use, so a short text pays for little of it.
 #ifndef TOKENIZER_WORD_CACHE_H
 #define TOKENIZER_WORD_CACHE_H

@@ -69,7 +69,7 @@ static tl_status next_split(stage_cursor *cursor, const stage *step, matcher *st
 
 static tl_status next_at_level(word_reader *self, size_t level, fragment *word, tl_error *error) {
     stage_cursor *cursor = &self->cursors[level];
-    const stage *step = level < self->stages->count ? &self->stages->items[level] : NULL;
+    const stage *step = level < self->count ? &self->stages->items[level] : NULL;
     if (step && step->kind == STAGE_SPLIT) {
         return next_split(cursor, step, self->state, word, error);
     }
@@ -81,7 +81,8 @@ static tl_status next_at_level(word_reader *self, size_t level, fragment *word, 
     return stage_rewrite(step, word, &self->storage[level], self->state, error);
 }
 
-void word_reader_start(word_reader *self, fragment text) {
+void word_reader_start(word_reader *self, fragment text, size_t count) {
+    self->count = count;
     self->cursors[0] = (stage_cursor){.scan.text = text};
     self->depth = 1;
 }
@@ -92,7 +93,7 @@ tl_status word_reader_next(word_reader *self, fragment *word, tl_error *error) {
         TRY(next_at_level(self, self->depth - 1, word, error));
         if (word->size == 0) {
             self->depth--;
-        } else if (self->depth >= self->stages->count) {
+        } else if (self->depth >= self->count) {
             return TL_OK;
         } else {
             self->cursors[self->depth++] = (stage_cursor){.scan.text = *word};

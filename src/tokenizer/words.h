@@ -19,10 +19,12 @@ typedef struct word_reader {
     matcher *state;
     stage_cursor cursors[MAX_STAGES];
     stage_output storage[MAX_STAGES];
+    size_t count;  // the stages that run
     size_t depth;  // the cursors in use
 } word_reader;
 
-void word_reader_start(word_reader *self, fragment text);
+// Runs only the first `count` stages.
+void word_reader_start(word_reader *self, fragment text, size_t count);
 
 // Gives an empty word at the end. A word lasts until the next call.
 tl_status word_reader_next(word_reader *self, fragment *word, tl_error *error);
