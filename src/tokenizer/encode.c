@@ -37,8 +37,8 @@ static tl_status encode_around(encoder *self, const added_set *added, fragment t
             TRY(encode_rest(self, before));
         }
         if (found) {
-            TRY(sink_push(&self->sink, found->token,
-                          fragment_part(text, start + before.size, done)));
+            TRY(sink_push_added(&self->sink, found->token,
+                                fragment_part(text, start + before.size, done)));
         }
     }
     return TL_OK;
@@ -55,15 +55,33 @@ static tl_status encode_word(encoder *self, fragment word) {
     return bpe_encode_parts(&tokenizer->model, &self->scratch, &self->merged, word, &self->sink);
 }
 
+// The last stage of the pre-tokenizer, if BPE can run it by itself.
+static const splitter *last_splitter(const encoder *self) {
+    const stage_list *stages = &self->tokenizer->pre_tokenizer;
+    if (stages->count == 0 || !self->tokenizer->tokens.byte_level || !self->state.valid_utf8) {
+        return NULL;
+    }
+    const stage *last = &stages->items[stages->count - 1];
+    const splitter *words = last->pattern.by_hand;
+    const bool isolates = last->kind == STAGE_SPLIT && last->behavior == SPLIT_ISOLATED;
+    return isolates && words && splitter_matches_everywhere(words) ? words : NULL;
+}
+
 // `ids_only` is BPE's fast way, which knows nothing of offsets and protected text.
 static tl_status encode_each_word(encoder *self, fragment text, bool ids_only) {
     const tl_tokenizer *tokenizer = self->tokenizer;
-    word_reader_start(&self->words, text);
+    const splitter *last = ids_only ? last_splitter(self) : NULL;
+    word_reader_start(&self->words, text, tokenizer->pre_tokenizer.count - (last != NULL));
     for (;;) {
         fragment word;
         TRY(word_reader_next(&self->words, &word, self->error));
         if (word.size == 0) {
             return TL_OK;
+        }
+        if (last) {
+            TRY(bpe_encode_text(&tokenizer->model, &tokenizer->tokens, &self->scratch, last, word,
+                                &self->out, self->error));
+            continue;
         }
         TRY(ids_only ? bpe_encode(&tokenizer->model, &tokenizer->tokens, &self->scratch, word,
                                   &self->out, self->error)
@@ -170,6 +188,7 @@ static tl_status encode(tl_token **tokens, tl_span **offsets, size_t *count,
                              .guard = &self.guard,
                              .tokens = &self.out,
                              .wants_offsets = offsets != NULL,
+                             .source = text.data,
                              .trim = tokenizer->trim,
                              .error = error};
     const tl_status status = encode_text(&self, text, flags & TL_ENCODE_ADD_SPECIAL);

@@ -3,7 +3,7 @@
 //   text -> raw_tokens -> normalizer -> normalized_tokens -> pre_tokenizer -> model -> ids
 //
 // `prefix` and `suffix` go around the ids. The decoder runs once for each token, at load.
-// Nothing changes after that, so threads may share a tokenizer.
+// Only the hints of a BPE model change after that, under atomics, so threads may share a tokenizer.
 #ifndef TOKENIZER_PIPELINE_H
 #define TOKENIZER_PIPELINE_H
 
@@ -44,6 +44,7 @@ struct tl_tokenizer {
     tl_token first_special;  // the special tokens that the model can produce lie within these
     tl_token last_special;
     const char *note;  // or NULL
+    json_t *sections;  // of a tokenizer.json, without its tokens, for export; else NULL
     arena strings;
 };
 
