@@ -109,6 +109,9 @@ void tl_tokenizer_free(tl_tokenizer *tokenizer) {
     if (!tokenizer) {
         return;
     }
+    if (tokenizer->free_attached) {
+        tokenizer->free_attached(tokenizer->attached);
+    }
     vocabulary_free(&tokenizer->tokens);
     added_set_free(&tokenizer->raw_tokens);
     stage_list_free(&tokenizer->normalizer);

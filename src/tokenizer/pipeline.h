@@ -46,6 +46,8 @@ struct tl_tokenizer {
     const char *note;  // or NULL
     json_t *sections;  // of a tokenizer.json, without its tokens, for export; else NULL
     arena strings;
+    void *_Atomic attached;  // see attachment.h
+    void (*free_attached)(void *);
 };
 
 // Each fills an empty tokenizer. Only the second names the file in its messages of failure.

@@ -11,9 +11,9 @@
 #include "guide/term/term.h"
 
 enum {
-    MAX_DEMANDS = 4,         // on one object
-    MAX_TALLIES = 4,         // on one array
-    MAX_TALLY_STATES = 256,  // the product, over an array's tallies, of 1 + (most, or else least)
+    MAX_DEMANDS = 4,           // on one object
+    MAX_TALLIES = 4,           // on one array
+    MAX_TALLY_STATES = 256,    // the product, over an array's tallies, of 1 + (most, or else least)
     MAX_TALLIED_LEAST = 1000,  // minItems, and the prefix, of an array with tallies
     MAX_DISTINCT_LEAST = 256,  // minItems with uniqueItems; minProperties beyond the named ones
 };

@@ -5,8 +5,6 @@
 #include "base/sizes.h"
 #include "guide/term/nodes.h"
 
-enum { INHERITED = NODE_IRREGULAR | NODE_INFINITE };
-
 static void add_bits(byte_bits *to, const byte_bits *from) {
     for (size_t i = 0; i < COUNT_OF(to->words); i++) {
         to->words[i] |= from->words[i];
@@ -18,7 +16,8 @@ term term_bytes(terms *self, const byte_bits *bits) {
     if (set->count == 0) {
         return TERM_NOTHING;
     }
-    node made = {NODE_BYTES, .a = set->number, .shortest = UNSPELT_BYTE, .first = set};
+    node made = {NODE_BYTES, .a = set->number, .longest = 1, .shortest = UNSPELT_BYTE,
+                 .first = set};
     for (size_t i = 0; i < COUNT_OF(bits->words); i++) {
         made.shortest = bits->words[i] & self->spelt.words[i] ? 1 : made.shortest;
     }
@@ -52,7 +51,8 @@ static term link(terms *self, term head, term rest) {
     const node *b = &self->nodes[rest];
     node made = {NODE_CONCAT, .a = head, .b = rest, .first = a->first};
     made.shortest = distance_add(a->shortest, b->shortest);
-    made.flags = ((a->flags | b->flags) & INHERITED) | (a->flags & NODE_BINDS);
+    made.longest = capped_length((uint64_t)a->longest + b->longest);
+    made.flags = ((a->flags | b->flags) & NODE_IRREGULAR) | (a->flags & NODE_BINDS);
     if (a->flags & NODE_ACCEPTS) {
         const term known = node_find(self, NODE_CONCAT, head, rest, 0);
         if (known) {
@@ -157,8 +157,9 @@ static term intern_union(terms *self, size_t start) {
     char *packed = (char *)(self->stack + start);
     for (size_t i = 0; i < count; i++) {
         const term member = (term)self->stack[start + i];
-        made.flags |= self->nodes[member].flags & (INHERITED | NODE_ACCEPTS | NODE_BINDS);
+        made.flags |= self->nodes[member].flags & (NODE_IRREGULAR | NODE_ACCEPTS | NODE_BINDS);
         made.shortest = MIN(made.shortest, self->nodes[member].shortest);
+        made.longest = MAX(made.longest, self->nodes[member].longest);
         add_bits(&first, &self->nodes[member].first->bits);
         memcpy(packed + i * sizeof member, &member, sizeof member);
     }
@@ -240,8 +241,8 @@ term term_repeat(terms *self, term body, uint32_t least, uint32_t most) {
         return body;
     }
     node made = {NODE_REPEAT, .a = body, .b = least, .c = most, .first = it->first};
-    made.flags = (it->flags & (INHERITED | NODE_BINDS)) | (least == 0 ? NODE_ACCEPTS : 0) |
-                 (most == TERM_UNBOUNDED ? NODE_INFINITE : 0);
+    made.flags = (it->flags & (NODE_IRREGULAR | NODE_BINDS)) | (least == 0 ? NODE_ACCEPTS : 0);
+    made.longest = capped_length((uint64_t)it->longest * most);
     made.shortest = distance_times(it->shortest, least);
     return node_add(self, &made);
 }
@@ -251,8 +252,12 @@ term term_lexeme(terms *self, term body) {
     if ((it->kind != NODE_CONCAT && it->kind != NODE_UNION) || it->flags & NODE_IRREGULAR) {
         return body;
     }
-    const node made = {NODE_LEXEME, it->flags & (INHERITED | NODE_ACCEPTS), .a = body,
-                       .shortest = it->shortest, .first = it->first};
+    const node made = {NODE_LEXEME,
+                       it->flags & (NODE_IRREGULAR | NODE_ACCEPTS),
+                       .a = body,
+                       .longest = it->longest,
+                       .shortest = it->shortest,
+                       .first = it->first};
     return node_add(self, &made);
 }
 
@@ -260,7 +265,11 @@ term term_rule(terms *self, uint32_t key, distance shortest, const byte_bits *fi
     if (shortest == DISTANCE_NONE) {
         return TERM_NOTHING;
     }
-    const node made = {NODE_RULE, INHERITED, .a = key, .shortest = shortest,
+    const node made = {NODE_RULE,
+                       NODE_IRREGULAR,
+                       .a = key,
+                       .longest = TERM_UNBOUNDED,
+                       .shortest = shortest,
                        .first = byte_set_of(self, first)};
     return node_add(self, &made);
 }
@@ -270,7 +279,12 @@ term term_binding(terms *self, uint32_t key, term guess, bool loose) {
         return TERM_NOTHING;
     }
     const node *it = &self->nodes[guess];
-    const node made = {NODE_BINDING, INHERITED | (loose ? NODE_BINDS_LOOSE : NODE_BINDS_TIGHT),
-                       .a = key, .b = guess, .shortest = it->shortest, .first = it->first};
+    const node made = {NODE_BINDING,
+                       NODE_IRREGULAR | (loose ? NODE_BINDS_LOOSE : NODE_BINDS_TIGHT),
+                       .a = key,
+                       .b = guess,
+                       .longest = TERM_UNBOUNDED,
+                       .shortest = it->shortest,
+                       .first = it->first};
     return node_add(self, &made);
 }

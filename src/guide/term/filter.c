@@ -31,7 +31,7 @@ static term filter_unsolved(terms *self, node_kind kind, term a, term b) {
             first.words[i] &= right->first->bits.words[i];
         }
         node fresh = {(uint8_t)kind, accepts ? NODE_ACCEPTS : NODE_UNSOLVED, .a = a, .b = b};
-        fresh.flags |= left->flags & (both ? right->flags : NODE_INFINITE) & NODE_INFINITE;
+        fresh.longest = both ? MIN(left->longest, right->longest) : left->longest;
         fresh.shortest = MAX(MAX(left->shortest, both ? right->shortest : 0), accepts ? 0 : 1);
         fresh.first = byte_set_of(self, &first);
         made = node_add(self, &fresh);
@@ -182,5 +182,10 @@ term term_and(terms *self, term a, term b) {
 }
 
 term term_minus(terms *self, term kept, term removed) {
+    if (self->nodes[kept].kind == NODE_MINUS) {
+        const node earlier = self->nodes[kept];
+        kept = earlier.a;
+        removed = term_or(self, earlier.b, removed);
+    }
     return filter_solved(self, NODE_MINUS, kept, removed);
 }

@@ -56,10 +56,11 @@ static term term_of(terms *self, const progress *at) {
         byte_bits_add(&first, '.');
     }
     const node made = {NODE_MULTIPLE,
-                       NODE_INFINITE | (bytes == 0 ? NODE_ACCEPTS : 0),
+                       bytes == 0 ? NODE_ACCEPTS : 0,
                        .a = at->modulus,
                        .b = at->remainder,
                        .c = at->places << 16 | at->phase,
+                       .longest = TERM_UNBOUNDED,
                        .shortest = bytes * step,
                        .first = byte_set_of(self, &first)};
     return node_add(self, &made);

@@ -25,8 +25,7 @@ typedef enum node_kind {
 
 enum {
     NODE_ACCEPTS = 1,
-    NODE_IRREGULAR = 2,  // holds a rule or a binding
-    NODE_INFINITE = 4,
+    NODE_IRREGULAR = 2,    // holds a rule or a binding
     NODE_BINDS_TIGHT = 8,  // a binding stands before the next byte
     NODE_BINDS_LOOSE = 16,
     NODE_BINDS = NODE_BINDS_TIGHT | NODE_BINDS_LOOSE,
@@ -53,6 +52,7 @@ typedef struct node {
     uint32_t c;
     term one_next;
     term body;
+    uint32_t longest;  // at least the bytes of its longest string, or TERM_UNBOUNDED
     distance shortest;
     const byte_set *first;
     term *next;  // by rank in `first`: the derivative + 1, or 0 if unknown; may be NULL
@@ -101,6 +101,10 @@ bool terms_push(terms *self, uint64_t value);
 
 // Each true result must be followed by self->depth--.
 bool terms_descend(terms *self);
+
+static inline uint32_t capped_length(uint64_t bytes) {
+    return bytes < TERM_UNBOUNDED ? (uint32_t)bytes : TERM_UNBOUNDED;
+}
 
 static inline distance byte_distance(const terms *self, uint8_t byte) {
     return byte_bits_has(&self->spelt, byte) ? 1 : UNSPELT_BYTE;

@@ -193,7 +193,15 @@ bool term_accepts(const terms *self, term t) {
 }
 
 bool term_is_finite(const terms *self, term t) {
-    return !(self->nodes[t].flags & NODE_INFINITE);
+    return self->nodes[t].longest != TERM_UNBOUNDED;
+}
+
+bool term_is_open_ended(const terms *self, term t) {
+    const node *it = &self->nodes[t];
+    if (it->kind == NODE_MINUS && term_is_finite(self, it->b)) {
+        it = &self->nodes[it->a];
+    }
+    return it->kind == NODE_REPEAT && it->c == TERM_UNBOUNDED;
 }
 
 distance term_shortest(const terms *self, term t) {

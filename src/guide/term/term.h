@@ -41,6 +41,10 @@ typedef uint64_t distance;
 #define DISTANCE_MOST (UINT64_C(1) << 62)  // sums stop here
 #define DISTANCE_NONE UINT64_MAX
 
+static inline uint64_t distance_bytes(distance length) {
+    return length % UNSPELT_BYTE + length / UNSPELT_BYTE;
+}
+
 static inline distance distance_add(distance a, distance b) {
     if (a == DISTANCE_NONE || b == DISTANCE_NONE) {
         return DISTANCE_NONE;
@@ -100,7 +104,6 @@ typedef struct term_owner {
     // What a binding stands for, given all the text before it.
     term (*bind)(void *context, uint32_t key, const char *text, size_t size);
     void (*free)(void *context);
-    bool needs_distinct;  // a shortest string may depend on what was bound before it
 } term_owner;
 
 // The pool frees the owner.
@@ -118,6 +121,8 @@ term term_binding(terms *self, uint32_t key, term guess, bool loose);
 
 bool term_accepts(const terms *self, term t);    // the empty string
 bool term_is_finite(const terms *self, term t);  // by its form; may say no of a finite set
+// Whether every start of its strings has endless ways to go on. By its form, and may say no too.
+bool term_is_open_ended(const terms *self, term t);
 distance term_shortest(const terms *self, term t);
 distance terms_text_distance(const terms *self, const void *bytes, size_t size);
 
