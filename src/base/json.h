@@ -11,7 +11,8 @@
 tl_status json_parse(json_t **out, const char *text, size_t size, const char *source,
                      tl_error *error);
 
-// Parses a file, which must hold an object.
+// Parses a file of settings, which must hold an object. Up to 16 integers past 63 bits become
+// reals: transformers saves 10^30 as one, for a model_max_length without limit.
 tl_status json_read_object(json_t **out, const char *path, tl_error *error);
 
 #endif

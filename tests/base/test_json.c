@@ -36,6 +36,20 @@ TEST(a_file_must_hold_an_object) {
     assert_null(value);
 }
 
+TEST(a_huge_integer_in_a_file_is_rounded_and_others_stay_exact) {
+    json_t *value = NULL;
+    ASSERT_OK(
+        read_text(&value,
+                  "\xEF\xBB\xBF{\"a\": 1000000000000000019884624838656, \"b\": 9007199254740993, "
+                  "\"c\": -10000000000000000000}",
+                  &error));
+    assert_true(json_real_value(json_object_get(value, "a")) == 1e30);
+    assert_int_equal(json_integer_value(json_object_get(value, "b")), 9007199254740993);
+    assert_true(json_real_value(json_object_get(value, "c")) == -1e19);
+    json_decref(value);
+    ASSERT_FAILS(read_text(&value, "{\"a\": 1e999}", &error), TL_ERR_FORMAT, "overflow");
+}
+
 TEST(foreign_content_is_named) {
     json_t *value = NULL;
     ASSERT_FAILS(read_text(&value, "", &error), TL_ERR_FORMAT, "it is empty");
@@ -60,6 +74,7 @@ int main(void) {
         cmocka_unit_test(a_lone_string_may_hold_a_nul),
         cmocka_unit_test(a_mistake_is_given_its_line_and_column),
         cmocka_unit_test(a_file_must_hold_an_object),
+        cmocka_unit_test(a_huge_integer_in_a_file_is_rounded_and_others_stay_exact),
         cmocka_unit_test(foreign_content_is_named),
         cmocka_unit_test(endless_nesting_is_refused),
     };
