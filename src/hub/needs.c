@@ -15,8 +15,12 @@ static const char VOCABULARY[] = "vocab.json";
 static const char MERGES[] = "merges.txt";
 
 // Each is taken if the repository has it.
-static const char *const SETTINGS[] = {CONFIG, "generation_config.json", "tokenizer_config.json",
-                                       "special_tokens_map.json", "chat_template.jinja"};
+static const char *const SETTINGS[] = {CONFIG,
+                                       "generation_config.json",
+                                       "tokenizer_config.json",
+                                       "special_tokens_map.json",
+                                       "chat_template.jinja",
+                                       "additional_chat_templates/tool_use.jinja"};
 
 static bool has(const needs *self, const char *name) {
     return listing_find(self->files, name) != NULL;

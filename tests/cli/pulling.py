@@ -18,6 +18,7 @@ MODEL = {
     "tokenizer_config.json": b"{}",
     "special_tokens_map.json": b"{ }",
     "chat_template.jinja": b"",
+    "additional_chat_templates/tool_use.jinja": b"tools",
     WEIGHTS: random.Random(0).randbytes(300_000),
 }
 

@@ -1,0 +1,258 @@
+// Reads chat templates and special tokens from a Hugging Face folder or a GGUF file.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "base/sizes.h"
+#include "chat/template.h"
+
+static const struct {
+    const char *name;  // in a list of tokenizer_config.json
+    const char *file;
+    const char *gguf_key;
+} VARIANTS[VARIANT_COUNT] = {
+    [VARIANT_DEFAULT] = {"default", "chat_template.jinja", "tokenizer.chat_template"},
+    [VARIANT_TOOL_USE] = {"tool_use", "additional_chat_templates/tool_use.jinja",
+                          "tokenizer.chat_template.tool_use"},
+};
+
+static const struct {
+    const char *variable;
+    const char *gguf_key;
+} TOKENS[] = {
+    {"bos_token", "tokenizer.ggml.bos_token_id"},
+    {"eos_token", "tokenizer.ggml.eos_token_id"},
+    {"unk_token", "tokenizer.ggml.unknown_token_id"},
+    {"sep_token", "tokenizer.ggml.seperator_token_id"},  // so spelt in GGUF
+    {"pad_token", "tokenizer.ggml.padding_token_id"},
+    {"cls_token", "tokenizer.ggml.cls_token_id"},
+    {"mask_token", "tokenizer.ggml.mask_token_id"},
+};
+
+static const char TOKEN_LIST[] = "additional_special_tokens";
+
+bool chat_is_token_variable(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(TOKENS); i++) {
+        if (strcmp(name, TOKENS[i].variable) == 0) {
+            return true;
+        }
+    }
+    return strcmp(name, TOKEN_LIST) == 0;
+}
+
+static tl_status set_token(tl_chat_template *self, const char *name, json_t *value,
+                           tl_error *error) {
+    return json_object_set_new(self->special_tokens, name, value) ? FAIL_MEMORY(error) : TL_OK;
+}
+
+// A JSON file of a folder. `values` is NULL if there is no such file.
+typedef struct settings_file {
+    char *path;
+    json_t *values;
+} settings_file;
+
+static tl_status settings_open(settings_file *out, const char *folder, const char *name,
+                               tl_error *error) {
+    out->path = path_join(folder, name);
+    if (!out->path) {
+        return FAIL_MEMORY(error);
+    }
+    return path_kind_of(out->path) == PATH_MISSING
+               ? TL_OK
+               : json_read_object(&out->values, out->path, error);
+}
+
+static void settings_close(settings_file *self) {
+    free(self->path);
+    json_decref(self->values);
+}
+
+// A token is saved as a string or as an AddedToken object. The caller gets a reference.
+static tl_status spelling_of(json_t **out, json_t *token, const settings_file *file,
+                             const char *name, tl_error *error) {
+    json_t *spelling = json_is_object(token) ? json_object_get(token, "content") : token;
+    if (!json_is_string(spelling)) {
+        return FAIL(error, TL_ERR_FORMAT, "%s: %s: expected a string, or an object with content",
+                    file->path, name);
+    }
+    *out = json_incref(spelling);
+    return TL_OK;
+}
+
+static tl_status read_token(tl_chat_template *self, const settings_file *file, const char *name,
+                            json_t *token, tl_error *error) {
+    if (json_is_null(token)) {
+        json_object_del(self->special_tokens, name);
+        return TL_OK;
+    }
+    json_t *spelling = NULL;
+    if (!json_is_array(token)) {
+        TRY(spelling_of(&spelling, token, file, name, error));
+        return set_token(self, name, spelling, error);
+    }
+    json_t *list = json_array();
+    TRY(set_token(self, name, list, error));
+    for (size_t i = 0; i < json_array_size(token); i++) {
+        TRY(spelling_of(&spelling, json_array_get(token, i), file, name, error));
+        if (json_array_append_new(list, spelling) != 0) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return TL_OK;
+}
+
+static tl_status read_tokens(tl_chat_template *self, const settings_file *file, tl_error *error) {
+    const char *name = NULL;
+    json_t *token = NULL;
+    json_object_foreach (file->values, name, token) {
+        TRY(chat_is_token_variable(name) ? read_token(self, file, name, token, error) : TL_OK);
+    }
+    json_t *extra = json_object_get(file->values, "extra_special_tokens");
+    json_object_foreach (extra, name, token) {
+        TRY(read_token(self, file, name, token, error));
+    }
+    return TL_OK;
+}
+
+static tl_status compile_field(tl_chat_template *self, chat_variant_name which, const char *path,
+                               const char *field, gguf_string text, tl_error *error) {
+    buffer name = {0};
+    if (!buffer_printf(&name, "%s: %s", path, field)) {
+        return FAIL_MEMORY(error);
+    }
+    chat_compile(self, which, text.data, text.size, name.data);
+    buffer_free(&name);
+    return TL_OK;
+}
+
+// The field is a string, a list of {"name", "template"}, or an object from names to templates.
+static const json_t *find_variant(const json_t *field, chat_variant_name which) {
+    for (size_t i = 0; i < json_array_size(field); i++) {
+        const json_t *entry = json_array_get(field, i);
+        const char *name = json_string_value(json_object_get(entry, "name"));
+        if (name && strcmp(name, VARIANTS[which].name) == 0) {
+            return json_object_get(entry, "template");
+        }
+    }
+    if (json_is_string(field) && which == VARIANT_DEFAULT) {
+        return field;
+    }
+    return json_object_get(field, VARIANTS[which].name);
+}
+
+static tl_status read_config_templates(tl_chat_template *self, const settings_file *config,
+                                       tl_error *error) {
+    const json_t *field = json_object_get(config->values, "chat_template");
+    if (!field || json_is_null(field) || (json_is_string(field) && !json_string_length(field))) {
+        return TL_OK;
+    }
+    for (chat_variant_name which = 0; which < VARIANT_COUNT; which++) {
+        const json_t *found = find_variant(field, which);
+        const gguf_string text = {json_string_value(found), json_string_length(found)};
+        if (text.data) {
+            TRY(compile_field(self, which, config->path, "chat_template", text, error));
+        }
+    }
+    if (!chat_exists(self)) {
+        error_set(&self->variants[VARIANT_DEFAULT].failure, TL_ERR_FORMAT,
+                  "%s: chat_template: expected a string, or a list with one named \"default\"",
+                  config->path);
+    }
+    return TL_OK;
+}
+
+static tl_status read_template_file(tl_chat_template *self, chat_variant_name which,
+                                    const char *folder, tl_error *error) {
+    char *path = path_join(folder, VARIANTS[which].file);
+    if (!path) {
+        return FAIL_MEMORY(error);
+    }
+    mapped_file file = {0};
+    if (path_kind_of(path) != PATH_MISSING &&
+        file_map(&file, path, &self->variants[which].failure) == TL_OK && file.size > 0) {
+        chat_compile(self, which, (const char *)file.data, file.size, path);
+    }
+    file_unmap(&file);
+    free(path);
+    return TL_OK;
+}
+
+// As in transformers, template files replace the config's templates, and special_tokens_map.json
+// outranks only a config from before there was added_tokens_decoder.
+static tl_status read_folder(tl_chat_template *self, const char *folder, settings_file *config,
+                             settings_file *map, tl_error *error) {
+    TRY(settings_open(config, folder, "tokenizer_config.json", error));
+    TRY(settings_open(map, folder, "special_tokens_map.json", error));
+    const bool old = !json_object_get(config->values, "added_tokens_decoder");
+    TRY(read_tokens(self, old ? config : map, error));
+    TRY(read_tokens(self, old ? map : config, error));
+    for (chat_variant_name which = 0; which < VARIANT_COUNT; which++) {
+        TRY(read_template_file(self, which, folder, error));
+    }
+    return chat_exists(self) ? TL_OK : read_config_templates(self, config, error);
+}
+
+static tl_status read_gguf_token(tl_chat_template *self, const gguf_file *file, size_t row,
+                                 tl_error *error) {
+    int64_t id = -1;
+    gguf_array spellings = {0};
+    TRY(gguf_get_integer(file, TOKENS[row].gguf_key, &id, error));
+    TRY(gguf_get_array(file, "tokenizer.ggml.tokens", GGUF_STRING, &spellings, error));
+    if (id < 0 || (uint64_t)id >= spellings.count) {  // writers use -1, signed or not, for "none"
+        return TL_OK;
+    }
+    gguf_string spelling = gguf_next_string(&spellings);
+    for (; id > 0; id--) {
+        spelling = gguf_next_string(&spellings);
+    }
+    json_t *value = json_stringn(spelling.data, spelling.size);
+    if (!value) {
+        return FAIL(error, TL_ERR_FORMAT, "%s: %s names a token that is not UTF-8", file->path,
+                    TOKENS[row].gguf_key);
+    }
+    return set_token(self, TOKENS[row].variable, value, error);
+}
+
+static tl_status read_gguf(tl_chat_template *self, const gguf_file *file, tl_error *error) {
+    for (size_t row = 0; row < COUNT_OF(TOKENS); row++) {
+        TRY(read_gguf_token(self, file, row, error));
+    }
+    for (chat_variant_name which = 0; which < VARIANT_COUNT; which++) {
+        const char *key = VARIANTS[which].gguf_key;
+        gguf_string text = {0};
+        if (!gguf_get_string(file, key, &text, &self->variants[which].failure) && text.size > 0) {
+            TRY(compile_field(self, which, file->path, key, text, error));
+        }
+    }
+    return TL_OK;
+}
+
+static tl_status conclude(tl_chat_template *self, tl_status status, const tl_error *cause,
+                          tl_error *error) {
+    if (status == TL_OK) {
+        return TL_OK;
+    }
+    self->variants[VARIANT_DEFAULT].failure = *cause;
+    return FAIL(error, status, "%s", cause->message);
+}
+
+tl_status chat_read_folder(tl_chat_template *self, const char *path, tl_error *error) {
+    settings_file config = {0};
+    settings_file map = {0};
+    tl_error cause = {0};
+    self->special_tokens = json_object();
+    const tl_status status =
+        self->special_tokens ? read_folder(self, path, &config, &map, &cause) : FAIL_MEMORY(&cause);
+    settings_close(&config);
+    settings_close(&map);
+    return conclude(self, status, &cause, error);
+}
+
+tl_status chat_read_gguf(tl_chat_template *self, const gguf_file *file, tl_error *error) {
+    tl_error cause = {0};
+    self->special_tokens = json_object();
+    const tl_status status =
+        self->special_tokens ? read_gguf(self, file, &cause) : FAIL_MEMORY(&cause);
+    return conclude(self, status, &cause, error);
+}
