@@ -35,6 +35,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 pkg_check_modules(HUB REQUIRED IMPORTED_TARGET libcurl nettle)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 include(cmake/library.cmake)
 include(cmake/programs.cmake)

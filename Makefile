@@ -17,7 +17,7 @@ all:
 	@$(BUILD) build --parallel $(JOBS) --target tokenloom tokenloom_shared
 
 demo: all
-	build/tokenloom run $(MODEL) --raw "The capital of France is" --max-tokens 32
+	build/tokenloom run $(MODEL) "What is the capital of France?" --max-tokens 64 < /dev/null
 
 test:
 	@scripts/setup build test

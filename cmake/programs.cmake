@@ -2,7 +2,7 @@
 
 file(GLOB sources CONFIGURE_DEPENDS apps/cli/*.c)
 add_executable(tokenloom ${sources})
-target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON)
+target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON PkgConfig::EDIT)
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "input.h"
 
 // What getopt_long gives for an operand, and for flag 0 of `arguments.flags`.
 enum { OPERAND = 1, FIRST_FLAG = 256 };
@@ -114,6 +115,33 @@ static int take_operand(arguments *self, const char *word) {
     return EXIT_DONE;
 }
 
+static int set_option(arguments *self, const char *name, const char *text) {
+    tl_error error;
+    if (tl_options_set(self->options, name, text, &error) != TL_OK) {
+        return USAGE_ERROR("%s", error.message);
+    }
+    return EXIT_DONE;
+}
+
+// The template is compiled here too, where its file's name is known and no model is loaded yet.
+static int set_chat_template(arguments *self, const char *value) {
+    const bool is_file = *value && !strstr(value, "{{") && !strstr(value, "{%");
+    char *contents = NULL;
+    if (is_file && input_read(&contents, value) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    const char *text = is_file ? contents : value;
+    tl_chat_template *chat = NULL;
+    tl_error error;
+    const tl_status compiled = tl_chat_template_from_text(
+        &chat, text, strlen(text), is_file ? value : "--chat-template", NULL, &error);
+    const int status =
+        compiled == TL_OK ? set_option(self, "chat_template", text) : FAILURE("%s", error.message);
+    tl_chat_template_free(chat);
+    free(contents);
+    return status;
+}
+
 static int take_flag(arguments *self, known_flag *known, const char *text) {
     known->text = text ? text : "true";
     if (!known->option) {
@@ -122,11 +150,10 @@ static int take_flag(arguments *self, known_flag *known, const char *text) {
     if (known->option->scope == TL_SCOPE_HUB) {
         return *known->text ? EXIT_DONE : USAGE_ERROR("--%s needs a value", known->name);
     }
-    tl_error error;
-    if (tl_options_set(self->options, known->option->name, known->text, &error) != TL_OK) {
-        return USAGE_ERROR("%s", error.message);
+    if (strcmp(known->name, "chat-template") == 0) {
+        return set_chat_template(self, known->text);
     }
-    return EXIT_DONE;
+    return set_option(self, known->option->name, known->text);
 }
 
 static int take_next(arguments *self, int count, char **words, const struct option *table) {
@@ -156,7 +183,7 @@ static int take_words(arguments *self, int count, char **words, const struct opt
     for (int i = optind + 1; status == EXIT_DONE && i < count; i++) {
         status = take_operand(self, words[i]);
     }
-    if (status == EXIT_DONE && self->operand_count == 0) {
+    if (status == EXIT_DONE && self->operand_count == 0 && self->command->operands[0] != '[') {
         return USAGE_ERROR("%s takes %s; see tokenloom %s --help", self->command->name,
                            self->command->operands, self->command->name);
     }

@@ -17,7 +17,7 @@ typedef struct flag {
 
 typedef struct command {
     const char *name;
-    const char *operands;  // "MODEL [PROMPT]"; the first is required
+    const char *operands;  // "MODEL [PROMPT]"; those in brackets may be left out
     int most_operands;
     const char *summary;
     const char *description;
@@ -28,7 +28,9 @@ typedef struct command {
 } command;
 
 extern const command RUN_COMMAND;
+extern const command CHAT_COMMAND;
 extern const command TOKENIZE_COMMAND;
+extern const command TEMPLATE_COMMAND;
 extern const command BENCH_COMMAND;
 extern const command INSPECT_COMMAND;
 extern const command PULL_COMMAND;

@@ -39,6 +39,21 @@ void output_write(const char *text, size_t size) {
     flush_output();
 }
 
+void output_write_inert(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        const unsigned char byte = (unsigned char)text[i];
+        const bool c0 = (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F;
+        const bool c1 = byte == 0xC2 && i + 1 < size && (unsigned char)text[i + 1] < 0xA0;
+        if (!c0 && !c1) {
+            putchar(byte);
+        } else if (byte != '\r') {
+            fputs("\xEF\xBF\xBD", stdout);
+        }
+        i += c1;
+    }
+    flush_output();
+}
+
 bool output_is_closed(void) {
     struct pollfd output = {.fd = STDOUT_FILENO};  // errors and hang-ups are always reported
     return output_failure != 0 || poll(&output, 1, 0) > 0;
@@ -56,15 +71,27 @@ static void on_interrupt(int number) {
     interrupt_seen = number;
 }
 
-void interrupt_catch(void) {
+static void catch_with(int flags) {
     struct sigaction action = {0};
     sigaction(SIGINT, NULL, &action);
     if (catching || action.sa_handler == SIG_IGN) {  // a background job ignores Ctrl-C
         return;
     }
     action.sa_handler = on_interrupt;
-    action.sa_flags = (int)(SA_RESETHAND | SA_RESTART);
+    action.sa_flags = flags | SA_RESTART;
     catching = sigaction(SIGINT, &action, NULL) == 0;
+}
+
+void interrupt_catch(void) {
+    catch_with((int)SA_RESETHAND);
+}
+
+void interrupt_catch_always(void) {
+    catch_with(0);
+}
+
+void interrupt_forget(void) {
+    interrupt_seen = 0;
 }
 
 void interrupt_release(void) {

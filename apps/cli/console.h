@@ -14,6 +14,10 @@ void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // Writes to stdout at once.
 void output_write(const char *text, size_t size);
 
+// The same for UTF-8 that a terminal must show and not obey: control characters other than tab and
+// newline become U+FFFD, and a carriage return is dropped.
+void output_write_inert(const char *text, size_t size);
+
 // Whether a write has failed or the reader has left, so that more work would be wasted.
 bool output_is_closed(void);
 
@@ -26,6 +30,10 @@ int output_finish(void);
 void interrupt_catch(void);
 void interrupt_release(void);
 bool interrupted(void);
+
+// From here on Ctrl-C is only noted, however often it comes, until it is forgotten.
+void interrupt_catch_always(void);
+void interrupt_forget(void);
 
 double seconds_now(void);
 

@@ -12,9 +12,9 @@ static const char MODEL_HELP[] =
     "for a GGUF repository.";
 
 static const char *const VALUE_NAMES[] = {
-    [TL_OPTION_BOOLEAN] = NULL,     [TL_OPTION_INTEGER] = "N", [TL_OPTION_NUMBER] = "X",
-    [TL_OPTION_WORD] = "WORD",      [TL_OPTION_TEXT] = "TEXT", [TL_OPTION_TEXT_LIST] = "TEXT",
-    [TL_OPTION_TOKEN_MAP] = "ID=X",
+    [TL_OPTION_BOOLEAN] = NULL,     [TL_OPTION_INTEGER] = "N",   [TL_OPTION_NUMBER] = "X",
+    [TL_OPTION_WORD] = "WORD",      [TL_OPTION_TEXT] = "TEXT",   [TL_OPTION_TEXT_LIST] = "TEXT",
+    [TL_OPTION_TOKEN_MAP] = "ID=X", [TL_OPTION_OBJECT] = "JSON",
 };
 
 // The cursor stands at `indent`, and so will each further line.
@@ -34,7 +34,9 @@ static void print_wrapped(FILE *stream, const char *text, int indent) {
 static void print_flag(const flag *entry) {
     char spelling[2 * MAX_FLAG_NAME];
     snprintf(spelling, sizeof spelling, "--%s %s", entry->name, entry->value ? entry->value : "");
-    printf("  %-*s ", HELP_COLUMN - 3, spelling);
+    if (printf("  %-*s ", HELP_COLUMN - 3, spelling) > HELP_COLUMN) {
+        printf("\n%*s", HELP_COLUMN, "");
+    }
     print_wrapped(stdout, entry->help, HELP_COLUMN);
 }
 

@@ -71,7 +71,6 @@ int load(loaded *out, const arguments *given) {
     if (resolve_model(&path, given, false) != EXIT_DONE) {
         return EXIT_FAILED;
     }
-    const double start = seconds_now();
     tl_error error;
     const bool ready = tl_model_load(&out->model, path, given->options, &error) == TL_OK &&
                        tl_engine_new(&out->engine, out->model, given->options, &error) == TL_OK;
@@ -79,7 +78,6 @@ int load(loaded *out, const arguments *given) {
     if (!ready) {
         return FAILURE("%s", error.message);
     }
-    out->milliseconds = (seconds_now() - start) * 1e3;
     for (size_t i = 0; tl_model_note(out->model, i); i++) {
         note("%s", tl_model_note(out->model, i));
     }

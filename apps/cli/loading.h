@@ -14,7 +14,6 @@ int resolve_vocabulary(char **path, const arguments *given);
 typedef struct loaded {
     tl_model *model;
     tl_engine *engine;
-    double milliseconds;  // that both took, without any download
 } loaded;
 
 // Also shows the model's notes. The caller calls unload either way.

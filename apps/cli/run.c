@@ -3,87 +3,95 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "answer.h"
 #include "console.h"
 #include "loading.h"
 #include "prompt.h"
 
-static void generate(tl_engine *engine, tl_request *request, bool stream) {
-    interrupt_catch();
-    while (tl_request_finish_reason(request) == TL_FINISH_NONE) {
-        if (interrupted() || output_is_closed()) {
-            tl_request_cancel(request);
-        } else {
-            tl_engine_step(engine);
-        }
-        size_t size = 0;
-        const char *text = tl_request_read(request, &size);
-        if (stream && size > 0) {
-            output_write(text, size);
-        }
-    }
-    if (stream) {
-        output_write("\n", 1);
-    }
-}
-
-// Loading is the command's doing, not the request's, so its time joins `timings`, the last field,
-// here. Reading and writing the JSON again would lose the shortest form of its floats.
-static void print_report(const char *json, double load_ms) {
-    fwrite(json, 1, strlen(json) - strlen("}}"), stdout);
-    printf(", \"load_ms\": %.3f}}\n", load_ms);
-}
+static const char *const CHAT_FLAGS[] = {"system", "chat-template", "chat-template-kwargs", NULL};
 
 // Without it, a streamed answer would show neither its seed nor that it was cut short.
-static void print_summary(const char *json, size_t context) {
-    json_t *result = json_loads(json, JSON_ALLOW_NUL, NULL);
-    const char *reason = "";
-    json_int_t seed = 0;
-    json_int_t prompt = 0;
-    json_int_t count = 0;
-    double milliseconds = 0;
-    if (json_unpack(result, "{ss sI s{sI sI} s{sF}}", "finish_reason", &reason, "seed", &seed,
-                    "usage", "prompt_tokens", &prompt, "completion_tokens", &count, "timings",
-                    "generate_ms", &milliseconds) == 0) {
-        const bool cut = strcmp(reason, "length") == 0;
-        const char *limit = (size_t)(prompt + count) == context ? ", the context is full"
-                                                                : ", max_tokens is reached";
-        char rate[48] = "";
-        if (count > 1 && milliseconds > 0) {  // the first token comes with the prompt
-            snprintf(rate, sizeof rate, " at %.1f a second",
-                     (double)(count - 1) * 1e3 / milliseconds);
-        }
-        note("%lld token%s%s%s, seed %lld", count, count == 1 ? "" : "s", rate, cut ? limit : "",
-             seed);
+static void print_summary(const answer_facts *facts) {
+    const char *limit = facts->context_full ? ", the context is full" : ", max_tokens is reached";
+    char rate[48] = "";
+    if (facts->count > 1 && facts->generate_ms > 0) {  // the first token comes with the prompt
+        snprintf(rate, sizeof rate, " at %.1f a second",
+                 (double)(facts->count - 1) * 1e3 / facts->generate_ms);
     }
-    json_decref(result);
+    note("%lld token%s%s%s, seed %lld", facts->count, facts->count == 1 ? "" : "s", rate,
+         facts->cut_short ? limit : "", facts->seed);
+}
+
+static const char *first_chat_flag(const arguments *given) {
+    const char *const *name = CHAT_FLAGS;
+    while (*name && !flag_text(given, *name)) {
+        name++;
+    }
+    return *name;
+}
+
+static int decide_on_template(bool *applies, const tl_model *model, const arguments *given) {
+    *applies = flag_text(given, "chat-template") != NULL;
+    if (*applies || flag_text(given, "raw")) {
+        return EXIT_DONE;
+    }
+    const tl_chat_template *chat = NULL;
+    tl_error error;
+    if (tl_model_chat_template(&chat, model, &error) != TL_OK) {
+        return FAILURE("%s; pass --raw or --chat-template", error.message);
+    }
+    *applies = chat != NULL;
+    if (!chat && first_chat_flag(given)) {
+        return FAILURE("--%s needs a chat template, and the model has none; pass --chat-template",
+                       first_chat_flag(given));
+    }
+    return EXIT_DONE;
+}
+
+static int submit(tl_request **out, const loaded *session, const char *prompt,
+                  const arguments *given) {
+    bool as_message = false;
+    if (decide_on_template(&as_message, session->model, given) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    tl_error error;
+    tl_status status = TL_OK;
+    if (as_message) {
+        json_t *messages = json_pack("[{ss ss}]", "role", "user", "content", prompt);
+        status = answer_submit(out, session->engine, messages, given, &error);
+        json_decref(messages);
+    } else {
+        status = tl_request_from_text(out, session->engine, prompt, strlen(prompt), given->options,
+                                      &error);
+    }
+    return status == TL_OK ? EXIT_DONE : FAILURE("%s", error.message);
 }
 
 static int answer(const loaded *session, const char *prompt, const arguments *given) {
-    const bool report = flag_text(given, "report") != NULL;
-    tl_error error;
     tl_request *request = NULL;
-    if (tl_request_from_text(&request, session->engine, prompt, strlen(prompt), given->options,
-                             &error) != TL_OK) {
-        return FAILURE("%s", error.message);
+    if (submit(&request, session, prompt, given) != EXIT_DONE) {
+        return EXIT_FAILED;
     }
-    generate(session->engine, request, !report);
-    char *json = NULL;
-    const bool done = tl_request_status(request, &error) == TL_OK &&
-                      tl_request_result(&json, request, &error) == TL_OK;
-    if (done && report) {
-        print_report(json, session->milliseconds);
-    } else if (done && !output_is_closed()) {
-        print_summary(json, tl_engine_context(session->engine));
+    interrupt_catch();
+    const answer_style style = answer_style_of(given, isatty(STDOUT_FILENO));
+    answer_facts facts;
+    const int status = answer_generate(&facts, session->engine, request, style);
+    if (status == EXIT_DONE && style != ANSWER_REPORT && !output_is_closed()) {
+        print_summary(&facts);
     }
-    tl_free(json);
     tl_request_free(request);
-    return done ? EXIT_DONE : FAILURE("%s", error.message);
+    return status;
 }
 
 static int run(const arguments *given) {
-    if (flag_text(given, "logprobs") && !flag_text(given, "report")) {
-        return USAGE_ERROR("--logprobs needs --report, which is where they are printed");
+    if (answer_check_flags(given) != EXIT_DONE) {
+        return EXIT_USAGE;
+    }
+    if (flag_text(given, "raw") && first_chat_flag(given)) {
+        return USAGE_ERROR("--%s does not apply with --raw, which uses no chat template",
+                           first_chat_flag(given));
     }
     char *prompt = NULL;
     int status = prompt_read(&prompt, given);
@@ -102,7 +110,7 @@ static int run(const arguments *given) {
 
 static const flag FLAGS[] = {
     {"prompt-file", "FILE", "Read the prompt from a UTF-8 file; - is stdin."},
-    {"raw", NULL, "Continue the prompt as plain text, which run always does."},
+    {"raw", NULL, "Continue the prompt as plain text, with no chat template."},
     {"report", NULL, "Print the result as one JSON object instead of streaming the text."},
     {0},
 };
@@ -111,13 +119,13 @@ const command RUN_COMMAND = {
     .name = "run",
     .operands = "MODEL [PROMPT]",
     .most_operands = 2,
-    .summary = "Stream a continuation of a prompt",
+    .summary = "Stream the answer to a prompt",
     .description =
-        "Continues a prompt as plain text, with no chat template, and streams the answer. The "
-        "prompt is the argument, --prompt-file or stdin; piped text follows an argument after a "
-        "blank line.",
+        "Streams the answer to a prompt, which is the user's message if the model has a chat "
+        "template, and otherwise text to continue. The prompt is the argument, --prompt-file or "
+        "stdin; piped text follows an argument after a blank line.",
     .example =
-        "tokenloom run HuggingFaceTB/SmolLM2-135M-Instruct --raw \"The capital of France is\"",
+        "tokenloom run HuggingFaceTB/SmolLM2-135M-Instruct \"What is the capital of France?\"",
     .flags = FLAGS,
     .scopes = TL_SCOPE_HUB | TL_SCOPE_MODEL | TL_SCOPE_ENGINE | TL_SCOPE_REQUEST,
     .run = run,

@@ -55,6 +55,14 @@ TL_API tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const
 TL_API tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_token *tokens,
                                         size_t count, const tl_options *options, tl_error *error);
 
+/** The same for the next turn of a conversation, which is JSON as in tl_chat_template_encode, but
+ *  with "add_generation_prompt" true if absent. Only this call takes the options `system`,
+ *  `chat_template` and `chat_template_kwargs`. Also fails as that function does, and with
+ *  TL_ERR_UNSUPPORTED if there is no template. */
+TL_API tl_status tl_request_from_messages(tl_request **out, tl_engine *engine,
+                                          const char *conversation, size_t size,
+                                          const tl_options *options, tl_error *error);
+
 /** Ends a live request and keeps what it has generated. */
 TL_API void tl_request_cancel(tl_request *request);
 

@@ -1,7 +1,8 @@
-// A language model: its weights, tokenizer and generation settings.
+// A language model: its weights, tokenizer, chat template and generation settings.
 #ifndef TOKENLOOM_MODEL_H
 #define TOKENLOOM_MODEL_H
 
+#include "tokenloom/chat.h"
 #include "tokenloom/common.h"
 #include "tokenloom/options.h"
 #include "tokenloom/tokenizer.h"
@@ -22,6 +23,11 @@ TL_API void tl_model_free(tl_model *model);
  *  still loads and scores token ids; this call then fails with the reason. */
 TL_API tl_status tl_model_tokenizer(const tl_tokenizer **out, const tl_model *model,
                                     tl_error *error);
+
+/** The model's chat template, which the model owns, or NULL if it has none. A model whose template
+ *  is broken still loads and continues plain text; this call then fails with the reason. */
+TL_API tl_status tl_model_chat_template(const tl_chat_template **out, const tl_model *model,
+                                        tl_error *error);
 
 /** How many logits a row has. */
 TL_API size_t tl_model_vocabulary_size(const tl_model *model);

@@ -46,6 +46,7 @@ typedef enum tl_option_type {
     TL_OPTION_TEXT = 4,
     TL_OPTION_TEXT_LIST = 5,
     TL_OPTION_TOKEN_MAP = 6,  // a list of token ids, each with a number
+    TL_OPTION_OBJECT = 7,     // a JSON object
 } tl_option_type;
 
 /** The steps that read an option. */

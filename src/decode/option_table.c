@@ -12,10 +12,12 @@
 #define TEXT TL_OPTION_TEXT, 0, 0, "UTF-8 text that is not empty"
 #define TEXT_LIST TL_OPTION_TEXT_LIST, 0, 0, "UTF-8 text that is not empty, or a list of such"
 #define TOKEN_MAP TL_OPTION_TOKEN_MAP, 0, 0, "ID=NUMBER, or a JSON object such as {\"42\": -5}"
+#define OBJECT TL_OPTION_OBJECT, 0, 0, "a JSON object"
 
 // Each gives a row's group and scope.
 #define MODEL(scope) "Model", (scope)
 #define ENGINE "Engine", TL_SCOPE_ENGINE
+#define CHAT "Chat", TL_SCOPE_REQUEST
 #define LENGTH "Length", TL_SCOPE_REQUEST
 #define SAMPLING "Sampling", TL_SCOPE_REQUEST
 #define PENALTIES "Penalties", TL_SCOPE_REQUEST
@@ -35,6 +37,13 @@ static const tl_option_info OPTIONS[] = {
      "The most tokens in a prompt with its answer. Memory follows use, not this limit."},
     {"batch_size", ENGINE, INTEGER(1, 65536), "256", "The most rows in a forward pass."},
     {"kv_type", ENGINE, WORD("f16, f32"), "f16", "How the KV cache stores keys and values."},
+
+    {"system", CHAT, TEXT, "none",
+     "The system message of a conversation that does not start with one."},
+    {"chat_template", CHAT, TEXT, "the model's",
+     "A Jinja chat template. The flag takes a file or the text itself."},
+    {"chat_template_kwargs", CHAT, OBJECT, "none",
+     "More variables for the template, such as {\"enable_thinking\": false}."},
 
     {"max_tokens", LENGTH, COUNT(1), "the rest of the context, at most 8192",
      "The most tokens to generate. A full context ends the answer sooner."},

@@ -131,6 +131,8 @@ static bool check(json_t **out, const tl_option_info *option, const json_t *give
             return check_text_list(out, given);
         case TL_OPTION_TOKEN_MAP:
             return check_token_map(out, given);
+        case TL_OPTION_OBJECT:
+            return check_plain(out, given, json_is_object(given));
     }
     return false;
 }
@@ -178,6 +180,8 @@ static json_t *read_text(tl_option_type type, const char *text) {
             return number_parse(text, &number) ? json_real(number) : NULL;
         case TL_OPTION_TOKEN_MAP:
             return read_token_map(text);
+        case TL_OPTION_OBJECT:
+            return json_loads(text, JSON_ALLOW_NUL, NULL);
         default:
             return json_string(text);
     }

@@ -53,7 +53,7 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
 }
 
 static tl_status take_options(tl_request *self, const tl_engine *engine, const tl_options *options,
-                              tl_error *error) {
+                              bool follows_text, tl_error *error) {
     TRY(engine_check_agreement(engine, options, error));
     const size_t max_tokens = (size_t)option_integer(options, "max_tokens", DEFAULT_MAX_TOKENS);
     self->limit = MIN(self->count + max_tokens, (size_t)engine->context);
@@ -61,9 +61,7 @@ static tl_status take_options(tl_request *self, const tl_engine *engine, const t
     self->scores.wanted = option_given(options, "logprobs") != NULL;
     self->scores.alternatives = (size_t)option_integer(options, "logprobs", 0);
     TRY(chooser_start(&self->chooser, engine, options, error));
-    const bool only_bos =
-        self->count == 1 && self->tokens[0] == engine->model->generation.start_token;
-    return output_start(&self->output, engine->model, options, !only_bos, error);
+    return output_start(&self->output, engine->model, options, follows_text, error);
 }
 
 // The last token is always computed, since its logits choose the first of the answer.
@@ -74,8 +72,8 @@ static tl_status reuse_prefix(tl_request *self, tl_engine *engine, tl_error *err
     return TL_OK;
 }
 
-tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_token *tokens,
-                                 size_t count, const tl_options *options, tl_error *error) {
+tl_status request_submit(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
+                         bool follows_text, const tl_options *options, tl_error *error) {
     *out = NULL;
     tl_request *request = calloc(1, sizeof *request);
     if (!request) {
@@ -83,7 +81,7 @@ tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_t
     }
     tl_status status = take_prompt(request, engine, tokens, count, error);
     if (status == TL_OK) {
-        status = take_options(request, engine, options, error);
+        status = take_options(request, engine, options, follows_text, error);
     }
     if (status == TL_OK) {
         status = reuse_prefix(request, engine, error);
@@ -92,32 +90,10 @@ tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_t
         tl_request_free(request);
         return status;
     }
+    request->timings.load_ms = engine->model->load_ms;
     join_queue(request, engine);
     *out = request;
     return TL_OK;
-}
-
-tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *text, size_t size,
-                               const tl_options *options, tl_error *error) {
-    *out = NULL;
-    const tl_tokenizer *tokenizer = NULL;
-    TRY(tl_model_tokenizer(&tokenizer, engine->model, error));
-    tl_token *tokens = NULL;
-    size_t count = 0;
-    TRY(tl_tokenizer_encode(&tokens, &count, tokenizer, text, size,
-                            TL_ENCODE_ADD_SPECIAL | TL_ENCODE_PARSE_SPECIAL, error));
-    const tl_token bos = engine->model->generation.start_token;
-    const tl_token *prompt = tokens;
-    if (count == 0 && bos >= 0) {
-        prompt = &bos;
-        count = 1;
-    } else if (count >= 2 && tokens[0] == bos && tokens[1] == bos) {  // added, and also spelt out
-        prompt++;
-        count--;
-    }
-    const tl_status status = tl_request_from_tokens(out, engine, prompt, count, options, error);
-    free(tokens);
-    return status;
 }
 
 void request_finish(tl_request *self, tl_finish_reason reason) {

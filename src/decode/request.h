@@ -9,6 +9,7 @@
 
 // Only the passes that a request took part in count, not the caller's time between steps.
 typedef struct request_timings {
+    double load_ms;    // the model's
     double prompt_ms;  // up to its first token
     double generate_ms;
     bool past_prompt;
@@ -37,6 +38,10 @@ struct tl_request {
     tl_finish_reason finish_reason;
     tl_error failure;
 };
+
+// Queues a prompt. `follows_text` says that the answer continues it, and is no text of its own.
+tl_status request_submit(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
+                         bool follows_text, const tl_options *options, tl_error *error);
 
 // How many rows it could use in the next pass: at least one.
 int request_wanted_rows(const tl_request *self);

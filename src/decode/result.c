@@ -115,6 +115,7 @@ static bool write_milliseconds(buffer *out, const char *name, double millisecond
 
 static bool write_timings(buffer *out, const request_timings *timings) {
     return buffer_append_text(out, ", \"timings\": {") &&
+           write_milliseconds(out, "load_ms", timings->load_ms) &&
            write_milliseconds(out, "prompt_ms", timings->prompt_ms) &&
            write_milliseconds(out, "generate_ms", timings->generate_ms) &&
            buffer_printf(out, "\"forward_passes\": %zu}", timings->forward_passes);

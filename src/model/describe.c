@@ -1,5 +1,6 @@
 // Describes a model as JSON. A builder gives NULL when out of memory, which json_pack passes on.
 #include "model/plan.h"
+#include "model/text.h"
 
 typedef struct type_total {
     json_int_t tensors;
@@ -82,7 +83,7 @@ static json_t *describe(const model_plan *plan) {
     }
     type_total sum = {0};
     json_t *types = describe_types(plan, &sum);
-    return json_pack("{ss ss si si si si si si si si sI sI sb so so so so}",                 //
+    return json_pack("{ss ss si si si si si si si si sI sI sb sb so so so so}",              //
                      "format", plan->source.format == SOURCE_GGUF ? "gguf" : "safetensors",  //
                      "architecture", plan->config.architecture->name,                        //
                      "layers", shape->layer_count,                                           //
@@ -96,6 +97,7 @@ static json_t *describe(const model_plan *plan) {
                      "parameters", sum.parameters,                                           //
                      "weight_bytes", sum.bytes,                                              //
                      "tied_output", plan->config.tied,                                       //
+                     "chat_template", chat_exists(&model->chat),                             //
                      "weight_types", types,                                                  //
                      "generation", describe_generation(&model->generation),                  //
                      "notes", notes,                                                         //
@@ -105,6 +107,9 @@ static json_t *describe(const model_plan *plan) {
 tl_status tl_model_describe(char **json, const char *path, tl_error *error) {
     model_plan plan;
     tl_status status = plan_open(&plan, path, error);
+    if (status == TL_OK) {
+        status = model_read_text(plan.model, &plan.source, error);
+    }
     if (status == TL_OK) {
         json_t *description = describe(&plan);
         *json = json_dumps(description, JSON_REAL_PRECISION(15));

@@ -102,21 +102,26 @@ static tl_status read_sampling(generation_settings *out, const metadata *keys, s
     return metadata_number(keys, "min_p", 0, 1, &out->min_p, error);
 }
 
-static bool has_token(const tl_token *tokens, size_t count, json_int_t token) {
-    for (size_t i = 0; i < count; i++) {
-        if (tokens[i] == token) {
-            return true;
+tl_status generation_add_end_token(tl_model *model, tl_token token, const char *path,
+                                   tl_error *error) {
+    generation_settings *settings = &model->generation;
+    for (size_t i = 0; i < settings->end_token_count; i++) {
+        if (settings->end_tokens[i] == token) {
+            return TL_OK;
         }
     }
-    return false;
+    if (settings->end_token_count == MAX_END_TOKENS) {
+        return FAIL(error, TL_ERR_LIMIT, "%s: more than %d end tokens", path, MAX_END_TOKENS);
+    }
+    settings->end_tokens[settings->end_token_count++] = token;
+    return TL_OK;
 }
 
 // The key holds an id or a list of them. Writers use -1, signed or not, for "none".
-static tl_status add_end_tokens(tl_model *model, tl_token *tokens, const metadata *keys,
-                                const char *key, tl_error *error) {
+static tl_status add_end_tokens(tl_model *model, const metadata *keys, const char *key,
+                                tl_error *error) {
     const json_t *value = metadata_get(keys, key);
     const size_t listed = json_is_array(value) ? json_array_size(value) : value != NULL;
-    size_t *count = &model->generation.end_token_count;
     bool beyond = false;
     for (size_t i = 0; i < listed; i++) {
         const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
@@ -127,22 +132,18 @@ static tl_status add_end_tokens(tl_model *model, tl_token *tokens, const metadat
         const json_int_t token = json_integer_value(item);
         if (token >= model->shape.vocabulary_size) {
             beyond |= token != UINT32_MAX;
-        } else if (token >= 0 && !has_token(tokens, *count, token)) {
-            if (*count == MAX_END_TOKENS) {
-                return FAIL(error, TL_ERR_LIMIT, "%s: more than %d end tokens", keys->path,
-                            MAX_END_TOKENS);
-            }
-            tokens[(*count)++] = (tl_token)token;
+        } else if (token >= 0) {
+            TRY(generation_add_end_token(model, (tl_token)token, keys->path, error));
         }
     }
     return beyond ? add_note(model, keys, key, "names a token beyond the vocabulary", error)
                   : TL_OK;
 }
 
-static tl_status read_tokens(tl_model *model, tl_token *end_tokens, const metadata *keys,
-                             const sampling_keys *names, tl_error *error) {
+static tl_status read_tokens(tl_model *model, const metadata *keys, const sampling_keys *names,
+                             tl_error *error) {
     for (size_t i = 0; i < COUNT_OF(names->end_tokens); i++) {
-        TRY(add_end_tokens(model, end_tokens, keys, names->end_tokens[i], error));
+        TRY(add_end_tokens(model, keys, names->end_tokens[i], error));
     }
     const json_t *start = metadata_get(keys, names->start_token);
     if (start && !json_is_integer(start)) {
@@ -164,9 +165,9 @@ tl_status generation_read(tl_model *model, const model_source *source, tl_error 
     }
     model->generation = (generation_settings){
         .top_p = 1, .repetition_penalty = 1, .end_tokens = end_tokens, .start_token = -1};
-    TRY(read_tokens(model, end_tokens, &source->config, names, error));
+    TRY(read_tokens(model, &source->config, names, error));
     if (source->generation.values != source->config.values) {
-        TRY(read_tokens(model, end_tokens, &source->generation, names, error));
+        TRY(read_tokens(model, &source->generation, names, error));
     }
     metadata keys = source->generation;
     keys.prefix = names->prefix;

@@ -6,7 +6,9 @@
 #include "base/elementary.h"
 #include "base/pool.h"
 #include "base/sizes.h"
+#include "base/system.h"
 #include "model/fill.h"
+#include "model/text.h"
 
 typedef struct panel_task {
     const placement *place;
@@ -21,6 +23,8 @@ typedef struct loader {
     size_t task_capacity;
     uint8_t *scratch;  // [thread, scratch_bytes]
     size_t scratch_bytes;
+    tl_status text_status;
+    tl_error *text_error;
 } loader;
 
 // Four bits cost too much accuracy in the matrices that span the vocabulary.
@@ -97,13 +101,9 @@ static tl_status lay_out_matrices(loader *self, const load_settings *settings, t
 // The tokenizer goes first: it is the longest task, and the other threads take over the rest of
 // its thread's share.
 static void run_task(void *context, int task, int thread) {
-    const loader *self = context;
+    loader *self = context;
     if (task == 0) {
-        tl_model *model = self->plan.model;
-        if (tl_tokenizer_load(&model->tokenizer, self->plan.source.path, NULL,
-                              &model->tokenizer_error)) {
-            model->tokenizer = NULL;
-        }
+        self->text_status = model_read_text(self->plan.model, &self->plan.source, self->text_error);
         return;
     }
     const panel_task *panels = &self->tasks[task - 1];
@@ -120,9 +120,10 @@ static tl_status run_tasks(loader *self, int threads, tl_error *error) {
     }
     pool *workers = NULL;
     TRY(pool_new(&workers, threads, error));
+    self->text_error = error;
     pool_run(workers, run_task, self, count);
     pool_free(workers);
-    return TL_OK;
+    return self->text_status;
 }
 
 static tl_status read_vectors(const model_plan *plan, tl_error *error) {
@@ -191,6 +192,7 @@ tl_status model_load(tl_model **out, const char *path, const load_settings *sett
         return FAIL(error, TL_ERR_ARGUMENT, "weights cannot be quantised to %s",
                     BLOCK_TRAITS[settings->weights].name);
     }
+    const double start = system_milliseconds();
     loader self = {0};
     const tl_status status = load(&self, path, settings, error);
     if (status == TL_OK) {
@@ -200,5 +202,8 @@ tl_status model_load(tl_model **out, const char *path, const load_settings *sett
     free(self.scratch);
     free(self.tasks);
     plan_close(&self.plan);
+    if (status == TL_OK) {
+        (*out)->load_ms = system_milliseconds() - start;
+    }
     return status;
 }

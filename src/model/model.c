@@ -8,6 +8,7 @@ void tl_model_free(tl_model *model) {
         return;
     }
     tl_tokenizer_free(model->tokenizer);
+    chat_clear(&model->chat);
     free(model->notes);
     region_free(&model->matrices);
     arena_free(&model->memory);
@@ -20,6 +21,17 @@ tl_status tl_model_tokenizer(const tl_tokenizer **out, const tl_model *model, tl
         return FAIL(error, cause->status, "%s", cause->message);
     }
     *out = model->tokenizer;
+    return TL_OK;
+}
+
+tl_status tl_model_chat_template(const tl_chat_template **out, const tl_model *model,
+                                 tl_error *error) {
+    *out = NULL;
+    if (chat_exists(&model->chat)) {
+        const jinja_template *compiled = NULL;
+        TRY(chat_choose(&compiled, &model->chat, false, error));
+        *out = &model->chat;
+    }
     return TL_OK;
 }
 

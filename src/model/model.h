@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "chat/template.h"
 #include "kernels/weights.h"
 #include "tokenloom/model.h"
 
@@ -41,7 +42,7 @@ typedef struct generation_settings {
     double top_p;
     double min_p;
     double repetition_penalty;
-    const tl_token *end_tokens;  // every one that any of its files declares
+    tl_token *end_tokens;  // every one that any of its files declares
     size_t end_token_count;
     tl_token start_token;  // BOS, or -1
 } generation_settings;
@@ -61,6 +62,8 @@ struct tl_model {
     generation_settings generation;
     tl_tokenizer *tokenizer;  // or NULL, for the reason in tokenizer_error
     tl_error tokenizer_error;
+    tl_chat_template chat;
+    double load_ms;
     uint64_t bytes_per_token;
     const char **notes;
     size_t note_count;

@@ -1,6 +1,8 @@
 """What the tests of the command share: a way to run it, and the tiny models."""
 
+import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -66,3 +68,16 @@ def tokenloom(tmp_path):
 def models():
     """The folder that tests/reference/make_models.py fills; its docstring lists the files."""
     return ROOT / "tests" / "fixtures" / "models"
+
+
+@pytest.fixture
+def instruct(models, tmp_path):
+    """The tiny llama with a long context, and a template that ends each message with token 0."""
+    folder = shutil.copytree(models / "llama", tmp_path / "instruct")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 1_000_000}))
+    (folder / "chat_template.jinja").write_text(
+        "{% for m in messages %}{{ m.role }}:{{ m.content + eos_token }}{% endfor %}"
+        "{{ mood }}{{ 'assistant:' if add_generation_prompt }}"
+    )
+    return folder

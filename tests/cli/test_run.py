@@ -22,10 +22,10 @@ def report(tokenloom, models):
         assert done.returncode == 0, done.stderr
         result = json.loads(done.stdout)
         assert list(result.pop("timings")) == [
+            "load_ms",
             "prompt_ms",
             "generate_ms",
             "forward_passes",
-            "load_ms",
         ]
         return result
 
@@ -132,6 +132,14 @@ def test_model_notes_go_to_stderr(tokenloom, llama_with):
     assert len(json.loads(done.stdout)["tokens"]) == 1
 
 
+def test_tokenizer_notes_go_to_stderr(tokenloom, models, tmp_path):
+    whole = (models / "llama.gguf").read_bytes()
+    (tmp_path / "old.gguf").write_bytes(whole.replace(b"ggml.pre", b"ggml.xyz"))
+    done = tokenloom("run", tmp_path / "old.gguf", PROMPT, "--report", "--max-tokens", 1)
+    assert done.returncode == 0
+    assert done.stderr.count("tokenizer.ggml.pre") == 1
+
+
 def test_a_prompt_past_the_context_gives_both_numbers(tokenloom, models):
     done = tokenloom("run", models / "llama", "1" * 300, "--context", 256)
     assert (done.returncode, done.stdout) == (1, "")
@@ -163,7 +171,7 @@ def test_every_way_to_give_a_prompt_gives_the_same_answer(report, tmp_path):
         ("hello".encode("utf-16"), "it is UTF-16 text"),
         ("hello".encode("utf-16-le"), "it holds NUL bytes"),
         ("one\ncafé".encode("latin-1"), "line 2 is not valid UTF-8"),
-        (None, "a prompt is limited to 16 MiB"),
+        (None, "input is limited to 16 MiB"),
     ],
 )
 def test_a_prompt_file_that_is_not_text_is_named(tokenloom, tmp_path, content, message):

@@ -8,7 +8,7 @@ import pytest
 from mock_hub import Hub
 from pulling import NAME, User, serving
 
-COMMANDS = ["run", "tokenize", "bench", "inspect", "pull"]
+COMMANDS = ["run", "chat", "template", "tokenize", "bench", "inspect", "pull"]
 
 
 def test_version(tokenloom):
@@ -63,6 +63,13 @@ def test_help_lists_only_the_options_that_apply(tokenloom):
         ("run a/b x --prompt-file p", "not both"),
         ("run a/b x --logprobs 1", "--logprobs needs --report"),
         ("run a/b x --json", "--json does not apply to run"),
+        ("run a/b x --raw --system s", "--system does not apply with --raw"),
+        ("run a/b x --chat-template-kwargs [1]", "expected a JSON object"),
+        ("chat", "chat takes MODEL"),
+        ("chat a/b --raw", "--raw does not apply to chat"),
+        ("template", "template takes a MODEL, --file or both"),
+        ("template --file t --ids", "--ids needs a MODEL"),
+        ("template --file t --now 2026-02-30T12:00:00", "--now: expected a time"),
         ("bench a/b --top-p 0.5", "--top-p does not apply to bench"),
         ("bench a/b --repeat 0", "--repeat: expected an integer from 1 to 1000; got 0"),
         ("bench a/b --depth 1k", "got 1k"),

@@ -56,7 +56,7 @@ TEST(the_presence_penalty_sees_the_answer_but_not_the_prompt) {
 
 TEST(every_end_token_stops_and_none_is_printed) {
     rig self = rig_open("llama", "{}");
-    static const tl_token END_TOKENS[] = {0, 65};  // the second is the ordinary token "a"
+    static tl_token END_TOKENS[] = {0, 65};  // the second is the ordinary token "a"
     self.model->generation.end_tokens = END_TOKENS;
     self.model->generation.end_token_count = 2;
     json_t *stopped = generate(self, "b", "{\"logit_bias\": {\"65\": 100}}");

@@ -60,6 +60,15 @@ TEST(end_tokens_are_the_union_of_all_that_are_declared) {
                   0);
 }
 
+TEST(a_gguf_chat_model_also_ends_at_control_tokens_of_known_spelling) {
+    tl_model *model = loaded(
+        gguf_variant("llama", "'tokenizer.ggml.eos_token_id':3,'tokenizer.chat_template':'a'"));
+    static const tl_token expected[] = {3, 0};  // 0 is <|endoftext|>
+    assert_int_equal(model->generation.end_token_count, 2);
+    assert_memory_equal(model->generation.end_tokens, expected, sizeof expected);
+    tl_model_free(model);
+}
+
 TEST(settings_that_are_not_applied_become_notes) {
     tl_model *model = loaded(with_generation(
         "", "'eos_token_id':999,'num_beams':4,'typical_p':1.0,'suppress_tokens':[1,2]"));
@@ -102,6 +111,7 @@ TEST(the_description_gives_geometry_sizes_and_tensors) {
              "'format':'safetensors','architecture':'gpt2','layers':2,'width':64,'mlp_width':256,"
              "'heads':2,'kv_heads':2,'head_size':32,'vocabulary_size':331,'context':384,"
              "'parameters':%d,'weight_bytes':%d,'tied_output':true,'notes':[],"
+             "'chat_template':false,"
              "'weight_types':[{'type':'f16','tensors':28,'bytes':%d}],"
              "'generation':{'temperature':0.0,'top_k':0,'top_p':1.0,'min_p':0.0,"
              "'repetition_penalty':1.0,'start_token':0,'end_tokens':[0]}",
@@ -120,6 +130,7 @@ int main(void) {
         cmocka_unit_test(config_json_gives_the_settings_only_where_there_is_no_generation_config),
         cmocka_unit_test(gguf_settings_are_the_decimals_that_were_saved),
         cmocka_unit_test(end_tokens_are_the_union_of_all_that_are_declared),
+        cmocka_unit_test(a_gguf_chat_model_also_ends_at_control_tokens_of_known_spelling),
         cmocka_unit_test(settings_that_are_not_applied_become_notes),
         cmocka_unit_test(a_token_reads_every_weight_but_the_other_positions),
         cmocka_unit_test(the_description_gives_geometry_sizes_and_tensors),

@@ -1,0 +1,21 @@
+// Text from files and pipes. A function that gives an exit status also says what went wrong.
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { INPUT_LIMIT_MIB = 16, INPUT_LIMIT = INPUT_LIMIT_MIB << 20 };
+
+// Reads a whole file, or stdin for "-", as UTF-8 without NULs. The caller frees `*text`.
+int input_read(char **text, const char *path);
+
+// Refuses what is not such text. `text` has a NUL after its `size` bytes.
+int input_check(const char *text, size_t size, const char *source);
+
+const char *input_after_bom(const char *text);
+
+// Whether stdin can be read without waiting for a person.
+bool input_is_piped(void);
+
+#endif

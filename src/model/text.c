@@ -1,0 +1,53 @@
+// Reads a model's tokenizer and chat template, and the end tokens that only they know of.
+#include "model/text.h"
+
+#include <string.h>
+
+#include "base/sizes.h"
+#include "model/generation.h"
+#include "tokenizer/encode.h"
+
+// Converting to GGUF drops the list in generation_config.json, so readers go by these spellings.
+static const char *const GGUF_END_TOKENS[] = {
+    "<|endoftext|>", "<|end_of_text|>", "<|im_end|>", "<|eot_id|>",
+    "<|eom_id|>",    "<end_of_turn>",   "<|end|>",
+};
+
+static bool find_token(tl_token *token, const tl_model *model, const char *spelling, size_t size) {
+    return spelling && tokenizer_find(token, model->tokenizer, spelling, size) &&
+           *token < model->shape.vocabulary_size;
+}
+
+static tl_status add_declared_end_token(tl_model *model, const char *path, tl_error *error) {
+    const json_t *spelling = json_object_get(model->chat.special_tokens, "eos_token");
+    tl_token token = 0;
+    return find_token(&token, model, json_string_value(spelling), json_string_length(spelling))
+               ? generation_add_end_token(model, token, path, error)
+               : TL_OK;
+}
+
+static tl_status add_known_end_tokens(tl_model *model, const char *path, tl_error *error) {
+    for (size_t i = 0; i < COUNT_OF(GGUF_END_TOKENS); i++) {
+        tl_token token = 0;
+        if (find_token(&token, model, GGUF_END_TOKENS[i], strlen(GGUF_END_TOKENS[i])) &&
+            tokenizer_is_special(model->tokenizer, token)) {
+            TRY(generation_add_end_token(model, token, path, error));
+        }
+    }
+    return TL_OK;
+}
+
+tl_status model_read_text(tl_model *model, const model_source *source, tl_error *error) {
+    const bool is_gguf = source->format == SOURCE_GGUF;
+    // The template keeps a failure for whoever asks for it.
+    (void)(is_gguf ? chat_read_gguf(&model->chat, &source->gguf, NULL)
+                   : chat_read_folder(&model->chat, source->path, NULL));
+    if (tl_tokenizer_load(&model->tokenizer, source->path, NULL, &model->tokenizer_error)) {
+        model->tokenizer = NULL;
+        return TL_OK;
+    }
+    if (!is_gguf) {
+        return add_declared_end_token(model, source->path, error);
+    }
+    return chat_exists(&model->chat) ? add_known_end_tokens(model, source->path, error) : TL_OK;
+}
