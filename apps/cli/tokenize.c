@@ -46,22 +46,6 @@ static int encode(const job *self, const char *data, size_t size) {
     return EXIT_DONE;
 }
 
-static tl_status write_text(FILE *out, const job *self, id_list ids, tl_error *error) {
-    tl_detokenizer *stream = NULL;
-    tl_status status = tl_detokenizer_new(&stream, self->tokenizer, self->decode_flags, error);
-    for (size_t i = 0; status == TL_OK && i <= ids.count; i++) {
-        const char *part = NULL;
-        size_t size = 0;
-        status = i < ids.count ? tl_detokenizer_push(stream, ids.items[i], &part, &size, error)
-                               : tl_detokenizer_flush(stream, &part, &size, error);
-        if (status == TL_OK) {
-            fwrite(part, 1, size, out);
-        }
-    }
-    tl_detokenizer_free(stream);
-    return status;
-}
-
 // A pipe gets the text and no more, so that decoding undoes encoding.
 static int print_text(const job *self, text decoded) {
     if (!self->jsonl) {
@@ -82,22 +66,13 @@ static int print_text(const job *self, text decoded) {
 // Nothing is printed unless every id is good.
 static int decode(const job *self, id_list ids) {
     text decoded = {0};
-    FILE *out = open_memstream(&decoded.data, &decoded.size);
-    if (!out) {
-        return FAILURE("out of memory");
-    }
     tl_error error;
-    int status = write_text(out, self, ids, &error) == TL_OK
-                     ? EXIT_DONE
-                     : FAILURE("%s: %s", self->place, error.message);
-    const bool complete = !ferror(out);
-    if ((fclose(out) != 0 || !complete) && status == EXIT_DONE) {
-        status = FAILURE("out of memory");
+    if (tl_tokenizer_decode(&decoded.data, &decoded.size, self->tokenizer, ids.items, ids.count,
+                            self->decode_flags, &error) != TL_OK) {
+        return FAILURE("%s: %s", self->place, error.message);
     }
-    if (status == EXIT_DONE) {
-        status = print_text(self, decoded);
-    }
-    free(decoded.data);
+    const int status = print_text(self, decoded);
+    tl_free(decoded.data);
     return status;
 }
 

@@ -107,7 +107,7 @@ static bool merge_and_remember(const bpe_model *self, const vocabulary *tokens,
         return false;
     }
     const size_t count = (size_t)(out->items + out->count - made);
-    if (count == 1 && *made == same) {
+    if (count == 1 && same >= 0 && *made == same) {
         atomic_fetch_or_explicit(&self->hints->whole[same / 32], 1U << same % 32,
                                  memory_order_relaxed);
     } else if (fits) {
