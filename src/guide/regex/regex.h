@@ -1,4 +1,4 @@
-// Regular expressions as terms. docs/guides.md gives the syntax.
+// Regular expressions as terms. docs/patterns.md gives the syntax.
 #ifndef GUIDE_REGEX_REGEX_H
 #define GUIDE_REGEX_REGEX_H
 
