@@ -19,6 +19,9 @@ value access_member(machine *m, value self, value name) {
     if (self.kind == IS_NAMESPACE && name.size > 0 && name.bytes[0] != '_') {
         return dict_get(m, self.dict, name);
     }
+    if (self.group && (string_is(name, "grouper") || string_is(name, "list"))) {
+        return list_at(self, string_is(name, "list"));
+    }
     if (self.kind == IS_CYCLER && string_is(name, "current")) {
         return list_at(self.state[0], (size_t)self.state[1].integer);
     }
@@ -85,17 +88,26 @@ value access_key(value text) {
     return text.size > 0 ? python_integer(number) : text;
 }
 
-value access_path(machine *m, value self, value path) {
+static value item_or(machine *m, value self, value key, value fallback) {
+    const value found = access_item(m, self, key);
+    return found.kind == IS_UNDEFINED && is_given(fallback) ? fallback : found;
+}
+
+value access_path_or(machine *m, value self, value path, value fallback) {
     if (path.kind != IS_STRING) {
-        return is_given(path) ? access_item(m, self, path) : self;
+        return is_given(path) ? item_or(m, self, path, fallback) : self;
     }
     for (size_t start = 0; start <= path.size;) {
         const size_t dot = string_find(m, path, string_of("."), start);
         const size_t end = MIN(dot, path.size);
-        self = access_item(m, self, access_key(string_part(path, start, end)));
+        self = item_or(m, self, access_key(string_part(path, start, end)), fallback);
         start = end + 1;
     }
     return self;
+}
+
+value access_path(machine *m, value self, value path) {
+    return access_path_or(m, self, path, python_none());
 }
 
 static size_t string_bound(machine *m, value self, value bound, int64_t otherwise) {

@@ -17,6 +17,9 @@ value access_key(value text);
 // Follows a path such as "function.name" or "0". An absent path gives `self`.
 value access_path(machine *m, value self, value path);
 
+// The same, but a step that finds nothing goes on from `fallback`, if that is given.
+value access_path_or(machine *m, value self, value path, value fallback);
+
 // Each bound may be absent or None.
 value access_slice(machine *m, value self, value start, value stop, value step);
 

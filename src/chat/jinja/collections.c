@@ -103,6 +103,7 @@ value list_pair(machine *m, value first, value second) {
 }
 
 value list_slice(machine *m, value self, size_t first, size_t count, int64_t step) {
+    self.group = false;
     if (self.kind == IS_RANGE) {
         self.integer = list_at(self, first).integer;
         self.step = (int64_t)((uint64_t)self.step * (uint64_t)step);

@@ -99,13 +99,19 @@ static value float_digits(machine *m, double real, const layout *how) {
     return isupper(how->type) ? string_recase(m, digits, CASE_UPPER) : digits;
 }
 
-static value group_digits(machine *m, value digits, const layout *how) {
+// Leading zeros, which are grouped too, bring the result up to `width`.
+static value group_digits(machine *m, value digits, const layout *how, int64_t width) {
     reader r = {m, digits, 0};
     const bool decimal = !how->type || !strchr("boxX", how->type);
-    const size_t whole = decimal ? take_until(&r, ".eE%").size : digits.size;
+    const size_t group = decimal ? 3 : 4;
+    size_t whole = decimal ? take_until(&r, ".eE%").size : digits.size;
+    while ((int64_t)(digits.size + (whole - 1) / group) < width) {
+        digits = python_calculate(m, OPERATOR_ADD, string_of("0"), digits);
+        whole++;
+    }
     value result = string_of("");
     for (size_t at = 0; at < whole; at++) {
-        if (at > 0 && (whole - at) % (decimal ? 3 : 4) == 0) {
+        if (at > 0 && (whole - at) % group == 0) {
             string_append_copy(m, &result, &how->grouping, 1, false);
         }
         string_append(m, &result, string_part(digits, at, at + 1));
@@ -128,20 +134,17 @@ static value format_number(machine *m, value number, const layout *how) {
     const double real = expect_number(m, number);
     value digits = whole ? integer_digits(m, expect_integer(m, number), how)
                          : float_digits(m, fabs(real), how);
-    if (how->grouping && how->align == '=') {
-        REFUSE(m, "a format cannot both group digits and pad with zeros");
-    }
-    digits = how->grouping ? group_digits(m, digits, how) : digits;
-    value result = string_of(signbit(real) && !isnan(real) ? "-"
-                             : how->sign == '+'            ? "+"
-                             : how->sign == ' '            ? " "
-                                                           : "");
+
+    const char *plus = how->sign == '+' ? "+" : how->sign == ' ' ? " " : "";
+    value result = string_of(signbit(real) && !isnan(real) ? "-" : plus);
     if (how->prefixed && how->type && how->type != 'd') {
         string_printf(m, &result, false, "0%c", how->type);
     }
-    if (how->align == '=') {
-        digits = string_pad(m, digits, how->width - (int64_t)result.size, how->fill, SIDE_LEFT);
+    const int64_t width = how->align == '=' ? how->width - (int64_t)result.size : 0;
+    if (how->grouping) {
+        digits = group_digits(m, digits, how, string_is(how->fill, "0") ? width : 0);
     }
+    digits = string_pad(m, digits, width, how->fill, SIDE_LEFT);
     string_append(m, &result, digits);
     return align_text(m, result, how, '>');
 }
@@ -242,13 +245,23 @@ value python_percent(machine *m, value pattern, value operand) {
         item = item.kind == IS_ABSENT ? next_operand(m, operands, &used) : item;
         string_append(m, &result, convert_percent(m, item, how, pattern.markup));
     }
-    const bool indexed =
-        operand.kind == IS_DICT || operand.kind == IS_LIST || operand.kind == IS_UNDEFINED;
+    const bool indexed = operand.kind == IS_DICT || operand.kind == IS_LIST ||
+                         operand.kind == IS_RANGE || operand.kind == IS_UNDEFINED;
     if (used < operands.size && !indexed) {
         RAISE(m, "too many arguments for the format");
     }
     result.markup = pattern.markup;
     return result;
+}
+
+static bool suits(value item, const layout *how) {
+    if (item.kind == IS_STRING) {
+        return !how->sign && !how->prefixed && !how->grouping && how->align != '=';
+    }
+    const bool other_base = how->type && strchr("bcoxX", how->type);
+    const bool whole = other_base || how->type == 'd' || (!how->type && is_whole(item));
+    return is_number(item) && !(whole && how->precision >= 0) &&
+           !(other_base && how->grouping == ',');
 }
 
 static value format_by_specification(machine *m, value item, value specification) {
@@ -275,7 +288,7 @@ static value format_by_specification(machine *m, value item, value specification
     how.grouping = take(&r, ",_");
     how.precision = take(&r, ".") ? take_count(&r) : -1;
     how.type = take(&r, item.kind == IS_STRING ? "s" : "bcdoxXeEfFgG%");
-    if (r.at < specification.size || (item.kind != IS_STRING && !is_number(item))) {
+    if (r.at < specification.size || !suits(item, &how)) {
         RAISE(m, "a '%s' has no format '%.*s'", python_type(item), SHOWN(specification));
     }
     if (item.kind == IS_STRING) {

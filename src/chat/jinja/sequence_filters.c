@@ -147,6 +147,47 @@ static value unique(machine *m, const call *c) {
     return list_generator(m, seen->values);
 }
 
+static value group_by(machine *m, const call *c) {
+    const value items = access_items(m, c->self);
+    value keys = list_empty(IS_LIST);
+    for (size_t i = 0; i < items.size; i++) {
+        const value key = access_path_or(m, list_at(items, i), c->at[0], c->at[1]);
+        list_push(m, &keys, key_of(m, key, python_none(), c->at[2]));
+    }
+    const value sorted = list_sort(m, items, keys, false);
+    value groups = list_empty(IS_LIST);
+    keys = list_sort(m, keys, keys, false);
+    for (size_t start = 0, end = 1; end <= sorted.size; end++) {
+        if (end == sorted.size || !python_equal(m, list_at(keys, start), list_at(keys, end))) {
+            const value key = access_path_or(m, list_at(sorted, start), c->at[0], c->at[1]);
+            value pair = list_pair(m, key, list_slice(m, sorted, start, end - start, 1));
+            pair.group = true;
+            list_push(m, &groups, pair);
+            start = end;
+        }
+    }
+    return groups;
+}
+
+static value columns(machine *m, const call *c) {
+    const value items = list_as(m, IS_LIST, access_items(m, c->self));
+    const int64_t count = expect_integer(m, c->at[0]);
+    value parts = list_empty(IS_LIST);
+    if (count < 1) {
+        RAISE(m, "'slice' needs a count of 1 or more");
+    }
+    for (size_t i = 0, at = 0; i < (size_t)count; i++) {
+        const bool longer = i < items.size % (size_t)count;
+        value part = list_slice(m, items, at, items.size / (size_t)count + longer, 1);
+        at += part.size;
+        if (!longer && is_given(c->at[1])) {
+            list_push(m, &part, c->at[1]);
+        }
+        list_push(m, &parts, part);
+    }
+    return list_generator(m, parts);
+}
+
 static value batch(machine *m, const call *c) {
     const value items = list_as(m, IS_LIST, access_items(m, c->self));
     const int64_t size = expect_integer(m, c->at[0]);
@@ -177,8 +218,7 @@ static const builtin *take_builtin(machine *m, arguments *given, size_t index, b
 }
 
 static value attribute_or_default(machine *m, const call *c) {
-    const value found = access_path(m, c->self, c->at[0]);
-    return found.kind == IS_UNDEFINED && is_given(c->at[1]) ? c->at[1] : found;
+    return access_path_or(m, c->self, c->at[0], c->at[1]);
 }
 
 // Jinja's map and select take anything false, such as None, for an empty sequence.
@@ -238,6 +278,8 @@ const builtin JINJA_SEQUENCE_FILTERS[] = {
     {"max", "case_sensitive? attribute?", extreme, 1},
     {"unique", "case_sensitive? attribute?", unique, 0},
     {"batch", "linecount fill_with?", batch, 0},
+    {"slice", "slices fill_with?", columns, 0},
+    {"groupby", "attribute default? case_sensitive?", group_by, 0},
     {"map", "**", map, 0},
     {"select", "**", choose, KEEPS},
     {"reject", "**", choose, 0},

@@ -43,11 +43,12 @@ typedef struct store {
 
 typedef struct value {
     value_kind kind;
-    bool untrusted;  // a string without a store: all of it is untrusted
-    bool wide;       // a string: it may hold more than ASCII
-    bool markup;     // a string: it passed the filter `safe`
-    bool reversed;   // a list or tuple: `items` is read backwards
-    size_t size;     // bytes of a string or of an undefined value's name; items of a sequence
+    bool group : 1;      // a pair from the filter `groupby`
+    bool untrusted : 1;  // a string without a store: all of it is untrusted
+    bool wide : 1;       // a string: it may hold more than ASCII
+    bool markup : 1;     // a string: it passed the filter `safe`
+    bool reversed : 1;   // a list or tuple: `items` is read backwards
+    size_t size;         // bytes of a string or of an undefined value's name; items of a sequence
     union {
         int64_t integer;  // also a boolean, and the start of a range
         double real;
