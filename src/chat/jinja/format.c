@@ -26,9 +26,13 @@ typedef struct reader {
     size_t at;
 } reader;
 
+static bool sees(const reader *r, const char *choices) {
+    return r->at < r->text.size && r->text.bytes[r->at] && strchr(choices, r->text.bytes[r->at]);
+}
+
 // Takes the next byte if it is one of `choices`; otherwise gives 0.
 static char take(reader *r, const char *choices) {
-    if (r->at < r->text.size && r->text.bytes[r->at] && strchr(choices, r->text.bytes[r->at])) {
+    if (sees(r, choices)) {
         return r->text.bytes[r->at++];
     }
     return 0;
@@ -36,7 +40,7 @@ static char take(reader *r, const char *choices) {
 
 static value take_until(reader *r, const char *stops) {
     const size_t start = r->at;
-    while (r->at < r->text.size && !memchr(stops, r->text.bytes[r->at], strlen(stops))) {
+    while (r->at < r->text.size && !sees(r, stops)) {
         r->at++;
     }
     machine_spend(r->m, 1 + (r->at - start) / 2);
@@ -307,7 +311,7 @@ typedef struct fields {
 static value read_field(reader *r, fields *given) {
     machine *m = r->m;
     const value name = access_key(take_until(r, ".[!:}"));
-    value item = {0};
+    value item;
     if (name.kind == IS_INTEGER) {
         size_t index = (size_t)name.integer;
         item = next_operand(m, given->positional, &index);

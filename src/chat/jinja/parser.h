@@ -28,7 +28,7 @@ node *parser_node(parser *p, node_kind kind, node *left);
 // Counts one level of nesting; the caller takes it off `depth` again.
 void parser_descend(parser *p);
 
-node *parser_expression(parser *p);
+node *parser_expression(parser *p) __attribute__((returns_nonnull));
 
 // An expression without a top-level `if`.
 node *parser_disjunction(parser *p);
