@@ -73,18 +73,16 @@ static tl_status find_a_way(tl_guide_state *self, tl_error *error) {
     const distance shortest = term_shortest(guide->pool, guide->start);
     self->steps[0].plan_end = self->plans.count;
     TRY(terms_status(guide->pool, error));
-    if (needed == NO_COMPLETION && shortest / UNSPELT_BYTE > 0 && shortest < DISTANCE_MOST) {
+    if (needed == NO_COMPLETION && shortest >= UNSPELT_BYTE && shortest < DISTANCE_MOST) {
         return FAIL(error, TL_ERR_NO_TOKEN, "%s: this vocabulary cannot spell any valid output",
                     guide->name);
     }
-    if (needed == NO_COMPLETION) {
-        return FAIL(error, TL_ERR_LIMIT, "%s: the shortest valid output is too long: over 2 MiB",
-                    guide->name);
-    }
-    if (needed > most) {
+    if (needed == NO_COMPLETION || needed > most) {
+        const bool known = needed != NO_COMPLETION;
+        const size_t bound = DIVIDE_UP(MIN(shortest, SIZE_MAX / 2), guide->finisher.trie->longest);
         return FAIL(error, TL_ERR_LIMIT,
-                    "%s: the shortest valid output needs %zu tokens, but the limit is %zu",
-                    guide->name, needed, most);
+                    "%s: the shortest valid output needs %s%zu tokens, but the limit is %zu",
+                    guide->name, known ? "" : "at least ", known ? needed : bound, most);
     }
     return TL_OK;
 }
