@@ -32,6 +32,7 @@ extern const command CHAT_COMMAND;
 extern const command TOKENIZE_COMMAND;
 extern const command VALIDATE_COMMAND;
 extern const command TEMPLATE_COMMAND;
+extern const command GUIDE_COMMAND;
 extern const command BENCH_COMMAND;
 extern const command INSPECT_COMMAND;
 extern const command PULL_COMMAND;

@@ -3,6 +3,7 @@
 #define TOKENLOOM_OPTIONS_H
 
 #include "tokenloom/common.h"
+#include "tokenloom/guide.h"
 
 /** The options that were given; the others take their defaults. One set may be handed to a model,
  *  an engine and a request: each copies what it reads. Threads may share one that none changes. */
@@ -38,6 +39,36 @@ TL_API tl_status tl_options_set_boolean(tl_options *options, const char *name, b
 TL_API tl_status tl_options_set_json(tl_options *options, const char *json, size_t size,
                                      tl_error *error);
 
+/** Sets `schema` or `grammar` from text that messages then call `source`, such as its file. */
+TL_API tl_status tl_options_set_from(tl_options *options, const char *name, const char *text,
+                                     const char *source, tl_error *error);
+
+/** Gives requests a guide that the caller has compiled for the model's tokenizer, or none if it is
+ *  NULL. The guide must last until they are submitted, and its end tokens end them. */
+TL_API void tl_options_set_guide(tl_options *options, const tl_guide *guide);
+
+/** Finds what can be known to be wrong without a model. Fails with TL_ERR_ARGUMENT, naming both,
+ *  for options that cannot work together, and with TL_ERR_FORMAT for a schema that is not JSON. */
+TL_API tl_status tl_options_check(const tl_options *options, tl_error *error);
+
+/** Compiles the guide that `options` describe, and fails as the calls of guide.h do, or with
+ *  TL_ERR_ARGUMENT if they describe none. With no `end_tokens`, the tokenizer's ends the output. */
+TL_API tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *tokenizer,
+                                       const tl_options *options, const tl_token *end_tokens,
+                                       size_t end_token_count, tl_error *error);
+
+typedef struct tl_json_field {
+    const char *name;
+    const char *value;  // its JSON text as it was written, with no NUL after it
+    size_t size;
+} tl_json_field;
+
+/** Splits the JSON object in `size` bytes of `json`, for programs that mix fields of their own with
+ *  options and must not round a schema's numbers. Values point into `json`; the caller frees `*out`
+ *  with tl_free. Fails with TL_ERR_FORMAT, naming `source`, if it is not an object. */
+TL_API tl_status tl_json_fields(tl_json_field **out, size_t *count, const char *json, size_t size,
+                                const char *source, tl_error *error);
+
 typedef enum tl_option_type {
     TL_OPTION_BOOLEAN = 0,
     TL_OPTION_INTEGER = 1,
@@ -47,6 +78,8 @@ typedef enum tl_option_type {
     TL_OPTION_TEXT_LIST = 5,
     TL_OPTION_TOKEN_MAP = 6,  // a list of token ids, each with a number
     TL_OPTION_OBJECT = 7,     // a JSON object
+    TL_OPTION_SCHEMA = 8,     // a JSON Schema, or its text; numbers and key order stay as written
+    TL_OPTION_TOKEN_LIST = 9,
 } tl_option_type;
 
 /** The steps that read an option. */

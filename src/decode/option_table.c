@@ -13,6 +13,8 @@
 #define TEXT_LIST TL_OPTION_TEXT_LIST, 0, 0, "UTF-8 text that is not empty, or a list of such"
 #define TOKEN_MAP TL_OPTION_TOKEN_MAP, 0, 0, "ID=NUMBER, or a JSON object such as {\"42\": -5}"
 #define OBJECT TL_OPTION_OBJECT, 0, 0, "a JSON object"
+#define SCHEMA TL_OPTION_SCHEMA, 0, 0, "a JSON Schema: an object, true, false, or its text"
+#define TOKEN_LIST TL_OPTION_TOKEN_LIST, 0, 0, "token ids, such as 11,42 or [11, 42]"
 
 // Each gives a row's group and scope.
 #define MODEL(scope) "Model", (scope)
@@ -22,6 +24,8 @@
 #define SAMPLING "Sampling", TL_SCOPE_REQUEST
 #define PENALTIES "Penalties", TL_SCOPE_REQUEST
 #define SCORES "Scores", TL_SCOPE_REQUEST
+#define GUIDES "Guides", TL_SCOPE_REQUEST
+#define SPECULATION "Speculation", TL_SCOPE_REQUEST
 
 static const tl_option_info OPTIONS[] = {
     {"revision", MODEL(TL_SCOPE_HUB), TEXT, "main", "The branch, tag or commit of a hub model."},
@@ -74,6 +78,30 @@ static const tl_option_info OPTIONS[] = {
 
     {"logprobs", SCORES, INTEGER(0, 1000), "none",
      "Report each token's raw log-probability, with this many of the best alternatives."},
+    {"trace", SCORES, BOOLEAN, "false",
+     "Report for each step what the model wanted, what was allowed and what was chosen."},
+
+    {"schema", GUIDES, SCHEMA, "none",
+     "The answer is JSON that is valid under this schema. The flag takes a file or the text."},
+    {"json_object", GUIDES, BOOLEAN, "false", "The answer is any JSON document."},
+    {"regex", GUIDES, TEXT, "none", "The whole answer matches this regular expression."},
+    {"grammar", GUIDES, TEXT, "none",
+     "The answer follows this GBNF grammar. The flag takes a file or the text."},
+    {"choice", GUIDES, TEXT_LIST, "none", "The answer is one of these texts. May be repeated."},
+    {"allowed_tokens", GUIDES, TOKEN_LIST, "none",
+     "Only these tokens may be chosen, at every step. May be repeated."},
+    {"whitespace", GUIDES, WORD("spaced, compact, free"), "spaced",
+     "In JSON: a space after each comma and colon, none, or a bounded run wherever JSON has any."},
+    {"property_order", GUIDES, WORD("schema, any"), "schema",
+     "Whether an object's properties come in the schema's order."},
+    {"unenforced", GUIDES, WORD("error, warn"), "error",
+     "A keyword that cannot be enforced is refused, or else named and checked afterwards."},
+    {"finish_after", GUIDES, COUNT(0), "never",
+     "After this many tokens, allow only those that bring the end of the document nearer."},
+    {"budget", GUIDES, WORD("steer, cut"), "steer",
+     "Steer so that the document is complete within the token limit, or cut it off there."},
+
+    {"draft", SPECULATION, WORD("none"), "none", "Where drafts of the next tokens come from."},
 };
 
 const tl_option_info *tl_option_at(size_t index) {

@@ -109,6 +109,17 @@ static bool check_token_map(json_t **out, const json_t *given) {
     return true;
 }
 
+static bool check_token_list(json_t **out, const json_t *given) {
+    bool accepted = json_is_array(given);
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        const json_t *id = json_array_get(given, i);
+        accepted = accepted && json_is_integer(id) && json_integer_value(id) >= 0 &&
+                   json_integer_value(id) <= INT32_MAX;
+    }
+    *out = accepted ? json_deep_copy(given) : NULL;
+    return accepted;
+}
+
 static bool check_plain(json_t **out, const json_t *given, bool accepted) {
     *out = accepted ? json_deep_copy(given) : NULL;
     return accepted;
@@ -125,7 +136,10 @@ static bool check(json_t **out, const tl_option_info *option, const json_t *give
             return check_plain(out, given, in_range(option, given));
         case TL_OPTION_WORD:
             return check_word(out, option, given);
+        case TL_OPTION_TOKEN_LIST:
+            return check_token_list(out, given);
         case TL_OPTION_TEXT:
+        case TL_OPTION_SCHEMA:
             return check_plain(out, given, is_c_string(given));
         case TL_OPTION_TEXT_LIST:
             return check_text_list(out, given);
@@ -167,6 +181,13 @@ static json_t *read_token_map(const char *text) {
     return json_loads(text, 0, NULL);
 }
 
+static json_t *read_token_list(const char *text) {
+    json_t *list = *text == '[' ? json_string(text) : json_sprintf("[%s]", text);
+    json_t *ids = list && *text ? json_loads(json_string_value(list), 0, NULL) : NULL;
+    json_decref(list);
+    return ids;
+}
+
 // The JSON value that `text` spells for an option of this type, or NULL.
 static json_t *read_text(tl_option_type type, const char *text) {
     long long integer = 0;
@@ -182,6 +203,8 @@ static json_t *read_text(tl_option_type type, const char *text) {
             return read_token_map(text);
         case TL_OPTION_OBJECT:
             return json_loads(text, JSON_ALLOW_NUL, NULL);
+        case TL_OPTION_TOKEN_LIST:
+            return read_token_list(text);
         default:
             return json_string(text);
     }

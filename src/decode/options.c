@@ -11,7 +11,15 @@
 
 struct tl_options {
     json_t *values;  // an object from names to checked values
+    const tl_guide *guide;
 };
+
+// Where `values` keeps the name that messages give to the schema or the grammar.
+static const char SOURCE[] = "source";
+
+static bool has_source(const char *name) {
+    return strcmp(name, "schema") == 0 || strcmp(name, "grammar") == 0;
+}
 
 tl_status options_copy(tl_options **out, const tl_options *options, tl_error *error) {
     *out = NULL;
@@ -22,7 +30,7 @@ tl_status options_copy(tl_options **out, const tl_options *options, tl_error *er
         json_decref(values);
         return FAIL_MEMORY(error);
     }
-    copy->values = values;
+    *copy = (tl_options){values, option_guide(options)};
     *out = copy;
     return TL_OK;
 }
@@ -43,7 +51,10 @@ static tl_status store(json_t *values, const tl_option_info *option, json_t *val
                        tl_error *error) {
     json_t *earlier = json_object_get(values, option->name);
     int failed = 0;
-    if (earlier && option->type == TL_OPTION_TEXT_LIST) {
+    if (has_source(option->name)) {
+        json_object_del(values, SOURCE);
+    }
+    if (json_is_array(earlier)) {
         failed = json_array_extend(earlier, value);
     } else if (earlier && option->type == TL_OPTION_TOKEN_MAP) {
         failed = json_object_update(earlier, value);
@@ -103,24 +114,46 @@ tl_status tl_options_set_boolean(tl_options *options, const char *name, bool val
     return set_new(options, name, json_boolean(value), error);
 }
 
-static tl_status set_fields(json_t *values, json_t *fields, tl_error *error) {
-    if (!json_is_object(fields)) {
-        return FAIL(error, TL_ERR_FORMAT, "options: expected a JSON object");
+tl_status tl_options_set_from(tl_options *options, const char *name, const char *text,
+                              const char *source, tl_error *error) {
+    if (!has_source(name)) {
+        return FAIL(error, TL_ERR_ARGUMENT, "%.80s: only schema and grammar have a source", name);
     }
-    const char *name = NULL;
+    TRY(tl_options_set(options, name, text, error));
+    const int failed = json_object_set_new(options->values, SOURCE, json_string_nocheck(source));
+    return failed ? FAIL_MEMORY(error) : TL_OK;
+}
+
+void tl_options_set_guide(tl_options *options, const tl_guide *guide) {
+    options->guide = guide;
+}
+
+// A schema stays text, since parsing it here would round its numbers.
+static tl_status set_field(json_t *values, const tl_json_field *field, tl_error *error) {
+    const tl_option_info *option = NULL;
+    TRY(option_find(&option, field->name, error));
     json_t *given = NULL;
-    json_object_foreach (fields, name, given) {
-        TRY(set_value(values, name, given, error));
+    if (option->type == TL_OPTION_SCHEMA && strchr("{tf", field->value[0])) {
+        given = json_stringn(field->value, field->size);
+    } else {
+        TRY(json_parse(&given, field->value, field->size, option->name, error));
     }
-    return TL_OK;
+    const tl_status status =
+        given ? set_value(values, option->name, given, error) : FAIL_MEMORY(error);
+    json_decref(given);
+    return status;
 }
 
 tl_status tl_options_set_json(tl_options *options, const char *json, size_t size, tl_error *error) {
-    json_t *fields = NULL;
-    TRY(json_parse(&fields, json, size, "options", error));
+    tl_json_field *fields = NULL;
+    size_t count = 0;
+    TRY(tl_json_fields(&fields, &count, json, size, "options", error));
     json_t *changed = json_deep_copy(options->values);
-    const tl_status status = changed ? set_fields(changed, fields, error) : FAIL_MEMORY(error);
-    json_decref(fields);
+    tl_status status = changed ? TL_OK : FAIL_MEMORY(error);
+    for (size_t i = 0; i < count && status == TL_OK; i++) {
+        status = set_field(changed, &fields[i], error);
+    }
+    free(fields);
     if (status != TL_OK) {
         json_decref(changed);
         return status;
@@ -152,6 +185,18 @@ bool option_is_true(const tl_options *options, const char *name) {
 const char *option_text(const tl_options *options, const char *name, const char *otherwise) {
     const json_t *value = option_given(options, name);
     return value ? json_string_value(value) : otherwise;
+}
+
+bool option_is(const tl_options *options, const char *name, const char *word) {
+    return strcmp(option_text(options, name, ""), word) == 0;
+}
+
+const char *option_source(const tl_options *options, const char *name) {
+    return option_text(options, SOURCE, name);
+}
+
+const tl_guide *option_guide(const tl_options *options) {
+    return options ? options->guide : NULL;
 }
 
 block_type option_block_type(const tl_options *options, const char *name, block_type otherwise) {

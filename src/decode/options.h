@@ -16,6 +16,15 @@ bool option_is_true(const tl_options *options, const char *name);
 // For a word or a text. The set owns the string.
 const char *option_text(const tl_options *options, const char *name, const char *otherwise);
 
+// Whether this word was given.
+bool option_is(const tl_options *options, const char *name, const char *word);
+
+// What messages call the guide that option `name` gives: its source, or else `name`.
+const char *option_source(const tl_options *options, const char *name);
+
+// The guide that was handed over compiled, or NULL.
+const tl_guide *option_guide(const tl_options *options);
+
 // For a word that names a block type.
 block_type option_block_type(const tl_options *options, const char *name, block_type otherwise);
 
