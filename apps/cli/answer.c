@@ -1,6 +1,7 @@
 // Steps a request to its end, and streams its text or prints its result.
 #include "answer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,34 +49,74 @@ static void step_to_end(tl_engine *engine, tl_request *request, answer_style sty
     }
 }
 
-static bool read_facts(answer_facts *out, const char *json, size_t context) {
-    json_t *result = json_loads(json, JSON_ALLOW_NUL, NULL);
+// The request's result as an object, and as text unless `text` is NULL. NULL without memory.
+static json_t *read_result(char **text, const tl_request *request) {
+    char *json = NULL;
+    json_t *result = NULL;
+    if (tl_request_result(&json, request, NULL) == TL_OK) {
+        result = json_loads(json, JSON_ALLOW_NUL, NULL);
+    }
+    if (text) {
+        *text = json;
+    } else {
+        tl_free(json);
+    }
+    return result;
+}
+
+static bool show_notes(const tl_request *request) {
+    json_t *result = read_result(NULL, request);
+    const json_t *notes = json_object_get(result, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        note("%s", json_string_value(json_array_get(notes, i)));
+    }
+    const bool read = result != NULL;
+    json_decref(result);
+    return read;
+}
+
+// Nine digits are enough for a 32-bit float to read back.
+static void show_trace(const json_t *steps) {
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        char line[512] = "";
+        json_dumpb(json_array_get(steps, i), line, sizeof line - 1, JSON_REAL_PRECISION(9));
+        fprintf(stderr, "%s\n", line);
+    }
+}
+
+static bool read_facts(answer_facts *out, json_t *result, size_t context) {
     json_int_t prompt_count = 0;
     const bool read = json_unpack(result, "{sI s{sI sI} s{sF}}", "seed", &out->seed, "usage",
                                   "prompt_tokens", &prompt_count, "completion_tokens", &out->count,
                                   "timings", "generate_ms", &out->generate_ms) == 0;
-    json_decref(result);
+    out->steered = json_is_true(json_object_get(result, "budget_steered"));
     out->context_full = (size_t)(prompt_count + out->count) == context;
     return read;
 }
 
 int answer_generate(answer_facts *out, tl_engine *engine, tl_request *request, answer_style style) {
+    *out = (answer_facts){0};
+    if (!show_notes(request)) {
+        return FAILURE("out of memory");
+    }
     step_to_end(engine, request, style);
+    out->cut_short = tl_request_finish_reason(request) == TL_FINISH_LENGTH;
+    tl_error error;
+    const tl_status status = tl_request_status(request, &error);
+    char *json = NULL;
+    json_t *result = read_result(&json, request);
     if (style != ANSWER_REPORT) {
         output_write("\n", 1);
-    }
-    *out = (answer_facts){.cut_short = tl_request_finish_reason(request) == TL_FINISH_LENGTH};
-    char *json = NULL;
-    tl_error error;
-    if (tl_request_status(request, &error) != TL_OK ||
-        tl_request_result(&json, request, &error) != TL_OK) {
-        return FAILURE("%s", error.message);
-    }
-    if (style == ANSWER_REPORT) {
+        show_trace(json_object_get(result, "trace"));
+    } else if (json && (status == TL_OK || status == TL_ERR_INVALID)) {
         output_write(json, strlen(json));
         output_write("\n", 1);
     }
-    const bool read = read_facts(out, json, tl_engine_context(engine));
+    const bool read = read_facts(out, result, tl_engine_context(engine));
+    json_decref(result);
     tl_free(json);
+    if (status != TL_OK) {
+        return FAILURE("%s", error.message);
+    }
     return read ? EXIT_DONE : FAILURE("out of memory");
 }

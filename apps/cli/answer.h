@@ -12,11 +12,14 @@ typedef enum answer_style {
     ANSWER_REPORT,  // the result object, at the end
 } answer_style;
 
+#define STEERED_NOTE "the document was closed early to fit the token limit"
+
 typedef struct answer_facts {
     json_int_t count;  // of tokens
     json_int_t seed;
     double generate_ms;
     bool cut_short;  // by max_tokens or the context
+    bool steered;    // a guide closed its document to fit
     bool context_full;
 } answer_facts;
 

@@ -142,6 +142,39 @@ static int set_chat_template(arguments *self, const char *value) {
     return status;
 }
 
+static bool is_schema_text(const char *value) {
+    value = input_after_bom(value);
+    return value[strspn(value, " \t\r\n")] == '{' || strcmp(value, "true") == 0 ||
+           strcmp(value, "false") == 0;
+}
+
+static int set_from_file(arguments *self, const char *name, const char *path) {
+    char *contents = NULL;
+    if (input_read(&contents, path) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    const char *source = strcmp(path, "-") == 0 ? "stdin" : path;
+    tl_error error;
+    const tl_status status =
+        tl_options_set_from(self->options, name, input_after_bom(contents), source, &error);
+    free(contents);
+    return status == TL_OK ? EXIT_DONE : FAILURE("%s: %s", source, error.message);
+}
+
+static bool names_guide_file(const char *name, const char *value) {
+    return *value && ((strcmp(name, "schema") == 0 && !is_schema_text(value)) ||
+                      (strcmp(name, "grammar") == 0 && !strstr(value, "::=")));
+}
+
+static int check_options(const arguments *self) {
+    tl_error error;
+    if (tl_options_check(self->options, &error) == TL_OK) {
+        return EXIT_DONE;
+    }
+    return error.status == TL_ERR_ARGUMENT ? USAGE_ERROR("%s", error.message)
+                                           : FAILURE("%s", error.message);
+}
+
 static int take_flag(arguments *self, known_flag *known, const char *text) {
     known->text = text ? text : "true";
     if (!known->option) {
@@ -152,6 +185,9 @@ static int take_flag(arguments *self, known_flag *known, const char *text) {
     }
     if (strcmp(known->name, "chat-template") == 0) {
         return set_chat_template(self, known->text);
+    }
+    if (names_guide_file(known->name, known->text)) {
+        return set_from_file(self, known->option->name, known->text);
     }
     return set_option(self, known->option->name, known->text);
 }
@@ -187,7 +223,7 @@ static int take_words(arguments *self, int count, char **words, const struct opt
         return USAGE_ERROR("%s takes %s; see tokenloom %s --help", self->command->name,
                            self->command->operands, self->command->name);
     }
-    return status;
+    return status == EXIT_DONE ? check_options(self) : status;
 }
 
 int arguments_parse(arguments *out, const command *chosen, int count, char **words) {

@@ -191,7 +191,7 @@ static int answer(chat *self) {
         note("the context of %zu tokens is full; %s", tl_engine_context(self->session.engine),
              WAY_ON);
     } else if (facts.cut_short) {
-        note("max_tokens is reached");
+        note(facts.steered ? STEERED_NOTE : "max_tokens is reached");
     }
     tl_request_free(request);
     return status;

@@ -15,6 +15,7 @@ static const char *const CHAT_FLAGS[] = {"system", "chat-template", "chat-templa
 // Without it, a streamed answer would show neither its seed nor that it was cut short.
 static void print_summary(const answer_facts *facts) {
     const char *limit = facts->context_full ? ", the context is full" : ", max_tokens is reached";
+    limit = facts->steered ? ", " STEERED_NOTE : limit;
     char rate[48] = "";
     if (facts->count > 1 && facts->generate_ms > 0) {  // the first token comes with the prompt
         snprintf(rate, sizeof rate, " at %.1f a second",

@@ -16,8 +16,8 @@ typedef struct tl_request tl_request;
 
 typedef enum tl_finish_reason {
     TL_FINISH_NONE = 0,       // the request is still live
-    TL_FINISH_STOP = 1,       // an end token or a stop string
-    TL_FINISH_LENGTH = 2,     // `max_tokens`, or the end of the context
+    TL_FINISH_STOP = 1,       // an end token, a stop string, or a guide's document is whole
+    TL_FINISH_LENGTH = 2,     // `max_tokens` or the context ended it, or made a guide close it
     TL_FINISH_CANCELLED = 3,  // tl_request_cancel, or tl_engine_free
     TL_FINISH_ERROR = 4,      // tl_request_status gives the cause
 } tl_finish_reason;
@@ -46,7 +46,8 @@ TL_API size_t tl_engine_step(tl_engine *engine);
 /** Submits `size` bytes of text to be continued, with the TL_SCOPE_REQUEST options; `options` may
  *  be NULL. Special tokens are added and parsed, and an empty prompt starts from the model's BOS.
  *  The caller frees the request. Fails with TL_ERR_CONTEXT if the prompt leaves no room for an
- *  answer, or TL_ERR_ARGUMENT if an option does not fit the model or contradicts the engine. */
+ *  answer, or TL_ERR_ARGUMENT if an option does not fit the model or contradicts the engine. With
+ *  a guide it also fails as tl_guide_from_options and tl_guide_start do. */
 TL_API tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *text,
                                       size_t size, const tl_options *options, tl_error *error);
 
@@ -72,7 +73,8 @@ TL_API void tl_request_free(tl_request *request);
 /** Why the request ended, or TL_FINISH_NONE. */
 TL_API tl_finish_reason tl_request_finish_reason(const tl_request *request);
 
-/** The failure that ended the request, or TL_OK. */
+/** The failure that ended the request, or TL_OK. With `unenforced` as `warn`, TL_ERR_INVALID means
+ *  that the answer is whole, but fails a keyword that was not enforced. */
 TL_API tl_status tl_request_status(const tl_request *request, tl_error *error);
 
 /* The request owns what the next three calls return, which lasts until the next step or cancel.
@@ -88,8 +90,8 @@ TL_API const char *tl_request_text(const tl_request *request, size_t *size);
 /** The tokens generated so far. An end token that stopped the request is not among them. */
 TL_API const tl_token *tl_request_tokens(const tl_request *request, size_t *count);
 
-/** The result so far as one line of JSON: text, tokens, finish_reason, seed, usage, logprobs and
- *  timings. The caller frees `*json` with tl_free. Fails only with TL_ERR_MEMORY. */
+/** The result so far as one line of JSON, as `tokenloom run --report` prints it.
+ *  The caller frees `*json` with tl_free. Fails only with TL_ERR_MEMORY. */
 TL_API tl_status tl_request_result(char **json, const tl_request *request, tl_error *error);
 
 #endif

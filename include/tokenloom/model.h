@@ -29,6 +29,9 @@ TL_API tl_status tl_model_tokenizer(const tl_tokenizer **out, const tl_model *mo
 TL_API tl_status tl_model_chat_template(const tl_chat_template **out, const tl_model *model,
                                         tl_error *error);
 
+/** Every token that the model declares as ending an answer. The model owns them. */
+TL_API const tl_token *tl_model_end_tokens(const tl_model *model, size_t *count);
+
 /** How many logits a row has. */
 TL_API size_t tl_model_vocabulary_size(const tl_model *model);
 

@@ -6,7 +6,7 @@
 
 #include "base/sizes.h"
 #include "base/system.h"
-#include "sample/sampler.h"
+#include "decode/guide_options.h"
 
 static const char *const FILTERS[] = {"top_k", "top_p", "min_p"};
 
@@ -57,9 +57,11 @@ static tl_status read_seed(int64_t *seed, const tl_options *options, tl_error *e
 tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options *options,
                         tl_error *error) {
     const generation_settings *own = &engine->model->generation;
+    // A guided answer copies from its prompt and repeats its punctuation.
+    const double repetition = guide_option(options) ? 1 : own->repetition_penalty;
     self->sampling = (tl_sampling){
         .size = sizeof(tl_sampling),
-        .repetition_penalty = option_number(options, "repetition_penalty", own->repetition_penalty),
+        .repetition_penalty = option_number(options, "repetition_penalty", repetition),
         .frequency_penalty = option_number(options, "frequency_penalty", 0),
         .presence_penalty = option_number(options, "presence_penalty", 0),
         .penalty_window = (size_t)option_integer(options, "penalty_window", 0),
@@ -72,12 +74,6 @@ tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options
     TRY(read_seed(&self->seed, options, error));
     self->random = tl_random_start((uint64_t)self->seed);
     return TL_OK;
-}
-
-tl_status chooser_next(tl_token *out, chooser *self, tl_sampler *sampler, const float *logits,
-                       const tl_history *history, tl_error *error) {
-    const double random = tl_random_next(&self->random);
-    return sampler_choose(out, sampler, logits, &self->sampling, history, random, error);
 }
 
 void chooser_free(chooser *self) {

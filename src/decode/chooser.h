@@ -9,16 +9,12 @@ typedef struct chooser {
     tl_sampling sampling;
     tl_logit_bias *biases;  // what `sampling` points to
     int64_t seed;
-    tl_random random;
+    tl_random random;  // gives one number to each token, whatever the settings
 } chooser;
 
 // Takes each setting from `options`, else from the model.
 tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options *options,
                         tl_error *error);
-
-// Uses one number of the stream, whatever the settings.
-tl_status chooser_next(tl_token *out, chooser *self, tl_sampler *sampler, const float *logits,
-                       const tl_history *history, tl_error *error);
 
 void chooser_free(chooser *self);
 

@@ -55,7 +55,9 @@ static tl_status start(tl_engine *self, const tl_options *options, tl_error *err
         .kv_type = option_block_type(options, "kv_type", BLOCK_F16),
     };
     TRY(runner_new(&self->runner, self->model, &settings, error));
-    TRY(tl_sampler_new(&self->sampler, (size_t)shape->vocabulary_size, error));
+    const tl_tokenizer *tokenizer = self->model->tokenizer;
+    TRY(choice_memory_start(&self->choosing, (size_t)shape->vocabulary_size,
+                            tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
     return record_settings(self, options, &settings, error);
 }
 
@@ -87,7 +89,8 @@ void tl_engine_free(tl_engine *engine) {
         prefixes_clear(&engine->prefixes, runner_cache(engine->runner));
         runner_free(engine->runner);
     }
-    tl_sampler_free(engine->sampler);
+    guide_cache_clear(&engine->guides);
+    choice_memory_free(&engine->choosing);
     tl_options_free(engine->settings);
     free(engine->served);
     free(engine->rows);

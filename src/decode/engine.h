@@ -2,6 +2,8 @@
 #ifndef DECODE_ENGINE_H
 #define DECODE_ENGINE_H
 
+#include "decode/choice.h"
+#include "decode/guide_cache.h"
 #include "decode/options.h"
 #include "decode/prefixes.h"
 #include "model/forward.h"
@@ -11,7 +13,7 @@
 struct tl_engine {
     const tl_model *model;
     runner *runner;
-    tl_sampler *sampler;
+    choice_memory choosing;
     tl_options *settings;  // the model's and the engine's options as they are in force
     int context;
     int batch_size;
@@ -19,6 +21,7 @@ struct tl_engine {
     tl_request *queue;  // a ring of the live requests, from the one whose turn is next
     size_t live_count;
     prefix_cache prefixes;
+    guide_cache guides;
 
     tl_request **served;  // [batch_size]: the requests of this step
     row *rows;            // [batch_size]

@@ -65,7 +65,7 @@ static const tl_option_info OPTIONS[] = {
     {"min_p", SAMPLING, NUMBER(0, 1), "the model's, else 0",
      "Filter: keep tokens with at least this share of the best one's probability. 0 is off."},
 
-    {"repetition_penalty", PENALTIES, NUMBER(0, 100), "the model's, else 1",
+    {"repetition_penalty", PENALTIES, NUMBER(0, 100), "the model's, but 1 with a guide",
      "Weakens tokens of the prompt and the answer by this factor. 0 and 1 are off."},
     {"frequency_penalty", PENALTIES, NUMBER(-100, 100), "0",
      "Taken from a token's logit for each time it is in the answer."},

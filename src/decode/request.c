@@ -52,7 +52,16 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
     return TL_OK;
 }
 
-static tl_status take_options(tl_request *self, const tl_engine *engine, const tl_options *options,
+// A failure is kept for the step to find.
+static bool guide_permits_stop(void *request, size_t size) {
+    tl_request *self = request;
+    bool permitted = false;
+    return guidance_may_stop(&permitted, &self->guidance, self->tokens + self->prompt_count, size,
+                             &self->failure) == TL_OK &&
+           permitted;
+}
+
+static tl_status take_options(tl_request *self, tl_engine *engine, const tl_options *options,
                               bool follows_text, tl_error *error) {
     TRY(engine_check_agreement(engine, options, error));
     const size_t max_tokens = (size_t)option_integer(options, "max_tokens", DEFAULT_MAX_TOKENS);
@@ -61,7 +70,14 @@ static tl_status take_options(tl_request *self, const tl_engine *engine, const t
     self->scores.wanted = option_given(options, "logprobs") != NULL;
     self->scores.alternatives = (size_t)option_integer(options, "logprobs", 0);
     TRY(chooser_start(&self->chooser, engine, options, error));
-    return output_start(&self->output, engine->model, options, follows_text, error);
+    self->trace.wanted = option_is_true(options, "trace");
+    TRY(guidance_start(&self->guidance, engine, options, self->count, self->limit, error));
+    if (self->guidance.probe) {
+        self->output.stops.permit = (stop_permit){guide_permits_stop, self};
+    }
+    // A guide has matched every byte of its tokens, a leading space too.
+    const bool whole_tokens = follows_text || self->guidance.state;
+    return output_start(&self->output, engine->model, options, whole_tokens, error);
 }
 
 // The last token is always computed, since its logits choose the first of the answer.
@@ -96,12 +112,29 @@ tl_status request_submit(tl_request **out, tl_engine *engine, const tl_token *to
     return TL_OK;
 }
 
+// A document that the limit has cut off is already marked as such.
+static tl_status check_answer(tl_request *self, tl_finish_reason reason) {
+    guidance *guide = &self->guidance;
+    if (!guide->state || (reason != TL_FINISH_STOP && reason != TL_FINISH_LENGTH) ||
+        !(self->output.stops.stopped || tl_guide_accepting(guide->state))) {
+        return TL_OK;
+    }
+    size_t size = 0;
+    const char *text = tl_request_text(self, &size);
+    return guidance_validate(guide, text, size, &self->failure);
+}
+
 void request_finish(tl_request *self, tl_finish_reason reason) {
     tl_engine *engine = self->engine;
     prefixes_keep(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens);
     leave_queue(self);
-    const bool flushed = output_finish(&self->output, &self->failure) == TL_OK;
-    self->finish_reason = flushed ? reason : TL_FINISH_ERROR;
+    if (reason == TL_FINISH_STOP && self->guidance.steered) {
+        reason = TL_FINISH_LENGTH;
+    }
+    const bool good = output_finish(&self->output, &self->failure) == TL_OK &&
+                      check_answer(self, reason) == TL_OK && self->failure.status == TL_OK;
+    guidance_finish(&self->guidance);
+    self->finish_reason = good ? reason : TL_FINISH_ERROR;
 }
 
 void request_fail(tl_request *self, const tl_error *cause) {
@@ -121,6 +154,8 @@ void tl_request_free(tl_request *request) {
     }
     tl_request_cancel(request);
     chooser_free(&request->chooser);
+    guidance_free(&request->guidance);
+    free(request->trace.steps);
     scores_free(&request->scores);
     output_free(&request->output);
     free(request->tokens);

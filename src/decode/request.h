@@ -4,8 +4,10 @@
 
 #include "decode/chooser.h"
 #include "decode/engine.h"
+#include "decode/guidance.h"
 #include "decode/output.h"
 #include "decode/scores.h"
+#include "decode/trace.h"
 
 // Only the passes that a request took part in count, not the caller's time between steps.
 typedef struct request_timings {
@@ -32,7 +34,9 @@ struct tl_request {
     bool ignore_eos;
 
     chooser chooser;
+    guidance guidance;
     scores scores;
+    trace trace;
     output output;
     request_timings timings;
     tl_finish_reason finish_reason;

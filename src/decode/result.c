@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "decode/request.h"
@@ -50,14 +51,18 @@ static int append_piece(const char *piece, size_t size, void *out) {
     return buffer_append(out, piece, size) ? 0 : -1;
 }
 
+static bool write_string(buffer *out, const char *text, size_t size) {
+    json_t *string = json_stringn(text, size);
+    const bool written =
+        string && json_dump_callback(string, append_piece, out, JSON_ENCODE_ANY) == 0;
+    json_decref(string);
+    return written;
+}
+
 static bool write_text(buffer *out, const tl_request *request) {
     size_t size = 0;
     const char *text = tl_request_text(request, &size);
-    json_t *string = json_stringn(text, size);
-    const bool written = string && buffer_append_text(out, "\"text\": ") &&
-                         json_dump_callback(string, append_piece, out, JSON_ENCODE_ANY) == 0;
-    json_decref(string);
-    return written;
+    return buffer_append_text(out, "\"text\": ") && write_string(out, text, size);
 }
 
 static bool write_tokens(buffer *out, const tl_request *request) {
@@ -73,11 +78,12 @@ static bool write_tokens(buffer *out, const tl_request *request) {
 static bool write_outcome(buffer *out, const tl_request *request) {
     return buffer_printf(out,
                          ", \"finish_reason\": %s, \"seed\": %" PRId64
+                         ", \"budget_steered\": %s"
                          ", \"usage\": {\"prompt_tokens\": %zu, \"completion_tokens\": %zu, "
                          "\"cached_tokens\": %zu}",
                          FINISH_REASONS[request->finish_reason], request->chooser.seed,
-                         request->prompt_count, request->count - request->prompt_count,
-                         request->reused_count);
+                         request->guidance.steered ? "true" : "false", request->prompt_count,
+                         request->count - request->prompt_count, request->reused_count);
 }
 
 // Item `index` of a list, left open for more fields. JSON has no -inf.
@@ -107,17 +113,46 @@ static bool write_logprobs(buffer *out, const scores *all) {
     return written && buffer_append_text(out, "]");
 }
 
+static bool write_notes(buffer *out, const char *notes) {
+    bool written = buffer_append_text(out, ", \"notes\": [");
+    for (const char *line = notes; *line && written; line = strchr(line, '\n') + 1) {
+        written = buffer_append_text(out, line > notes ? ", " : "") &&
+                  write_string(out, line, strcspn(line, "\n"));
+    }
+    return written && buffer_append_text(out, "]");
+}
+
+// The fields that are there only when they have something to say.
+static bool write_extras(buffer *out, const tl_request *request) {
+    const guidance *guide = &request->guidance;
+    const tl_error *failure = &request->failure;
+    bool written = !guide->notes || !*guide->notes || write_notes(out, guide->notes);
+    if (written && guide->validated) {
+        written = buffer_printf(out, ", \"valid\": %s", failure->status ? "false" : "true");
+    }
+    if (written && failure->status != TL_OK) {
+        written = buffer_append_text(out, ", \"error\": ") &&
+                  write_string(out, failure->message, strlen(failure->message));
+    }
+    if (written && request->trace.wanted) {
+        written = buffer_append_text(out, ", \"trace\": ") && trace_write(out, &request->trace);
+    }
+    return written;
+}
+
 static bool write_milliseconds(buffer *out, const char *name, double milliseconds) {
     return buffer_printf(out, "\"%s\": ", name) &&
            number_append(out, (float)(round(milliseconds * 1e3) / 1e3)) &&
            buffer_append_text(out, ", ");
 }
 
-static bool write_timings(buffer *out, const request_timings *timings) {
+static bool write_timings(buffer *out, const tl_request *request) {
+    const request_timings *timings = &request->timings;
     return buffer_append_text(out, ", \"timings\": {") &&
            write_milliseconds(out, "load_ms", timings->load_ms) &&
            write_milliseconds(out, "prompt_ms", timings->prompt_ms) &&
            write_milliseconds(out, "generate_ms", timings->generate_ms) &&
+           write_milliseconds(out, "guide_ms", request->guidance.milliseconds) &&
            buffer_printf(out, "\"forward_passes\": %zu}", timings->forward_passes);
 }
 
@@ -125,8 +160,8 @@ tl_status tl_request_result(char **json, const tl_request *request, tl_error *er
     buffer out = {0};
     const bool written = buffer_append_text(&out, "{") && write_text(&out, request) &&
                          write_tokens(&out, request) && write_outcome(&out, request) &&
-                         write_logprobs(&out, &request->scores) &&
-                         write_timings(&out, &request->timings) && buffer_append_text(&out, "}");
+                         write_logprobs(&out, &request->scores) && write_extras(&out, request) &&
+                         write_timings(&out, request) && buffer_append_text(&out, "}");
     if (!written) {
         buffer_free(&out);
     }

@@ -23,13 +23,13 @@ bool stop_filter_add(stop_filter *self, const char *text, size_t size) {
     const stop_string string = {
         .text = arena_copy(&self->memory, text, size),
         .size = size,
-        .borders = arena_allocate(&self->memory, size, sizeof(size_t)),
+        .borders = arena_allocate(&self->memory, size + 1, sizeof(size_t)),
     };
     if (!string.text || !string.borders ||
         !RESERVE(self->strings, self->capacity, self->count + 1)) {
         return false;
     }
-    for (size_t n = 2; n < size; n++) {
+    for (size_t n = 2; n <= size; n++) {
         string.borders[n] = extend_match(&string, string.borders[n - 1], text[n - 1]);
     }
     self->strings[self->count++] = string;
@@ -38,13 +38,19 @@ bool stop_filter_add(stop_filter *self, const char *text, size_t size) {
 
 // The size of the longest string that `byte` completes, or 0.
 static size_t take_byte(stop_filter *self, char byte) {
+    const stop_permit permit = self->permit;
     size_t completed = 0;
+    self->taken++;
     for (size_t i = 0; i < self->count; i++) {
         stop_string *string = &self->strings[i];
         string->matched = extend_match(string, string->matched, byte);
-        if (string->matched == string->size) {
+        if (string->matched < string->size) {
+            continue;
+        }
+        if (!permit.ask || permit.ask(permit.context, self->taken - string->size)) {
             completed = MAX(completed, string->size);
         }
+        string->matched = string->borders[string->size];
     }
     return completed;
 }

@@ -5,6 +5,12 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
+// Says whether the stream may end after its first `size` bytes.
+typedef struct stop_permit {
+    bool (*ask)(void *context, size_t size);  // NULL for always
+    void *context;
+} stop_permit;
+
 // Starts as {0}. A function that returns false ran out of memory.
 typedef struct stop_filter {
     struct stop_string *strings;
@@ -13,6 +19,8 @@ typedef struct stop_filter {
     // The held text is always the start of a stop string, so it points into one.
     const char *held;
     size_t held_size;
+    stop_permit permit;  // a string that it refuses is ordinary text
+    size_t taken;        // bytes so far
     bool stopped;
     arena memory;
 } stop_filter;

@@ -35,6 +35,11 @@ tl_status tl_model_chat_template(const tl_chat_template **out, const tl_model *m
     return TL_OK;
 }
 
+const tl_token *tl_model_end_tokens(const tl_model *model, size_t *count) {
+    *count = model->generation.end_token_count;
+    return model->generation.end_tokens;
+}
+
 size_t tl_model_vocabulary_size(const tl_model *model) {
     return (size_t)model->shape.vocabulary_size;
 }

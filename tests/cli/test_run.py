@@ -25,6 +25,7 @@ def report(tokenloom, models):
             "load_ms",
             "prompt_ms",
             "generate_ms",
+            "guide_ms",
             "forward_passes",
         ]
         return result

@@ -132,6 +132,27 @@ TEST(typed_setters_check_type_and_range) {
     ASSERT_FAILS(tl_options_set_boolean(*state, "seed", true, &error), TL_ERR_ARGUMENT, "got true");
 }
 
+TEST(a_schema_stays_as_it_was_written) {
+    ASSERT_OK(set_json(*state,
+                       "{\"stop\":\"}\\\"\" ,\"sch\\u0065ma\" : {\"z\": [1e400, \"]}\\\\\"], "
+                       "\"a\":123456789012345678901234567890}\n,\"seed\":1}",
+                       &error));
+    assert_string_equal(option_text(*state, "schema", ""),
+                        "{\"z\": [1e400, \"]}\\\\\"], \"a\":123456789012345678901234567890}");
+    assert_stored(*state, "seed", "1");
+    ASSERT_OK(set_json(*state, "{\"schema\":false}", &error));
+    assert_string_equal(option_text(*state, "schema", ""), "false");
+    ASSERT_FAILS(set_json(*state, "{\"schema\": [1]}", &error), TL_ERR_ARGUMENT, "a JSON Schema");
+    ASSERT_FAILS(set_json(*state, "{\"schema\": {]}", &error), TL_ERR_FORMAT, "column 13");
+}
+
+TEST(a_source_names_only_the_text_that_it_came_with) {
+    ASSERT_OK(tl_options_set_from(*state, "schema", "{", "order.json", &error));
+    ASSERT_FAILS(tl_options_check(*state, &error), TL_ERR_FORMAT, "order.json: line 1");
+    ASSERT_OK(set_json(*state, "{\"schema\": \"[\", \"json_object\": false}", &error));
+    ASSERT_FAILS(tl_options_check(*state, &error), TL_ERR_FORMAT, "schema: line 1");
+}
+
 #define WITH_SET(test) cmocka_unit_test_setup_teardown(test, open_set, close_set)
 
 int main(void) {
@@ -143,6 +164,8 @@ int main(void) {
         WITH_SET(null_means_absent),
         WITH_SET(json_with_one_wrong_field_changes_nothing),
         WITH_SET(typed_setters_check_type_and_range),
+        WITH_SET(a_schema_stays_as_it_was_written),
+        WITH_SET(a_source_names_only_the_text_that_it_came_with),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

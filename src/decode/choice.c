@@ -1,0 +1,115 @@
+// Masks a row of logits and hands it to the sampler, as cheaply as gives the same token.
+#include "decode/choice.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "base/system.h"
+#include "sample/row.h"
+#include "sample/sampler.h"
+
+typedef struct attempt {
+    choice *out;
+    choice_memory *memory;
+    const tl_sampling *sampling;
+    const position *at;
+} attempt;
+
+tl_status choice_memory_start(choice_memory *self, size_t width, size_t token_count,
+                              tl_error *error) {
+    self->width = width;
+    self->token_count = token_count;
+    self->words = DIVIDE_UP(MAX(width, token_count), 32);
+    self->masked = calloc(width, sizeof *self->masked);
+    self->mask = calloc(self->words, sizeof *self->mask);
+    if (!self->masked || !self->mask) {
+        return FAIL_MEMORY(error);
+    }
+    return tl_sampler_new(&self->sampler, width, error);
+}
+
+void choice_memory_free(choice_memory *self) {
+    tl_sampler_free(self->sampler);
+    free(self->masked);
+    free(self->mask);
+}
+
+static tl_status sample(const attempt *self, const float *logits, tl_error *error) {
+    const double start = system_milliseconds();
+    const tl_status status =
+        sampler_choose(&self->out->token, self->memory->sampler, logits, self->sampling,
+                       &self->at->history, self->at->random, error);
+    self->out->sampler_ms += system_milliseconds() - start;
+    return status;
+}
+
+// Keeps the logits of allowed tokens, and says whether one of them is above -inf. With no `logits`,
+// allowed tokens all get 0.
+static bool mask_row(choice_memory *memory, const float *logits) {
+    bool any = false;
+    for (size_t first = 0; first < memory->width; first += 32) {
+        const size_t count = MIN(memory->width - first, 32);
+        float *out = memory->masked + first;
+        uint32_t bits = memory->mask[first / 32] & UINT32_MAX >> (32 - count);
+        if (bits == UINT32_MAX && logits && any) {
+            memcpy(out, logits + first, 32 * sizeof *out);
+            continue;
+        }
+        for (size_t i = 0; i < count; i++) {
+            out[i] = -INFINITY;
+        }
+        for (; bits != 0; bits &= bits - 1) {
+            const size_t i = (size_t)__builtin_ctz(bits);
+            out[i] = logits ? logits[first + i] : 0;
+            any |= out[i] > -INFINITY;
+        }
+    }
+    return any;
+}
+
+// Logits of -inf yield to the guide, unless the whole row is broken.
+static tl_status choose_under(const attempt *self, unsigned flags, tl_error *error) {
+    choice_memory *memory = self->memory;
+    TRY(tl_guide_mask(memory->mask, self->at->guide, flags, error));
+    if (!mask_row(memory, self->at->logits)) {
+        tl_token best = 0;
+        TRY(row_best(&best, self->at->logits, memory->width, error));
+        if (!mask_row(memory, NULL)) {
+            return FAIL(error, TL_ERR_NO_TOKEN, "the guide allows no token after %zu",
+                        self->at->history.count - self->at->history.prompt_count);
+        }
+    }
+    return sample(self, memory->masked, error);
+}
+
+static tl_status choose_within_budget(const attempt *self, unsigned flags, tl_error *error) {
+    tl_guide_state *guide = self->at->guide;
+    bool allowed = false;
+    // If the best of all tokens is allowed, it is the best of those allowed: no mask is needed.
+    if (self->sampling->temperature <= 0 && sample(self, self->at->logits, NULL) == TL_OK &&
+        (size_t)self->out->token < self->memory->token_count) {
+        TRY(tl_guide_allows(&allowed, guide, self->out->token, flags, error));
+    }
+    if (!allowed) {
+        TRY(choose_under(self, flags | TL_GUIDE_IGNORE_BUDGET, error));
+        TRY(tl_guide_allows(&allowed, guide, self->out->token, flags, error));
+    }
+    self->out->steered = !allowed;
+    return allowed ? TL_OK : choose_under(self, flags, error);
+}
+
+tl_status choice_make(choice *out, choice_memory *memory, const tl_sampling *sampling,
+                      const position *at, tl_error *error) {
+    *out = (choice){0};
+    const attempt self = {out, memory, sampling, at};
+    if (!at->guide) {
+        return sample(&self, at->logits, error);
+    }
+    // Finishing yields where no token that the vocabulary has, or that fits, brings the end nearer.
+    if (at->finishing && choose_within_budget(&self, TL_GUIDE_FINISH, NULL) == TL_OK) {
+        return TL_OK;
+    }
+    return choose_within_budget(&self, 0, error);
+}

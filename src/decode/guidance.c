@@ -1,0 +1,155 @@
+// Starts a request's guide, and asks it where the answer ends.
+#include "decode/guidance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "decode/guide_options.h"
+#include "guide/guide.h"
+
+static tl_status find_guide(const tl_guide **out, tl_engine *engine, const tl_options *options,
+                            tl_error *error) {
+    const tl_model *model = engine->model;
+    if (!model->tokenizer) {
+        return FAIL(error, model->tokenizer_error.status, "%s needs a tokenizer: %s",
+                    guide_option(options), model->tokenizer_error.message);
+    }
+    *out = option_guide(options);
+    if (!*out) {
+        return guide_cache_get(out, &engine->guides, model, options, error);
+    }
+    if ((*out)->vocabulary_size != tl_tokenizer_size(model->tokenizer)) {
+        return FAIL(error, TL_ERR_ARGUMENT, "the guide was compiled for another tokenizer");
+    }
+    return TL_OK;
+}
+
+static tl_status start_states(guidance *self, const tl_guide *guide, const tl_options *options,
+                              size_t budget, bool context_binds, tl_error *error) {
+    const bool cut = option_is(options, "budget", "cut");
+    const tl_status status =
+        tl_guide_start(&self->state, guide, cut ? TL_NO_BUDGET : budget, error);
+    if (status == TL_ERR_LIMIT) {
+        error_prefix(error, "%s", context_binds ? "the context is too full" : "max_tokens");
+    }
+    TRY(status);
+    // A set of tokens or a callback has no document that a stop string could leave incomplete.
+    if (option_given(options, "stop") && !guide->callback) {
+        TRY(tl_guide_start(&self->probe, guide, TL_NO_BUDGET, error));
+    }
+    return TL_OK;
+}
+
+tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
+                         size_t prompt_count, size_t limit, tl_error *error) {
+    TRY(guide_options_check(options, error));
+    if (!guide_option(options)) {
+        return TL_OK;
+    }
+    const double start = system_milliseconds();
+    const tl_guide *guide = NULL;
+    TRY(find_guide(&guide, engine, options, error));
+    const size_t budget = limit - prompt_count;
+    TRY(start_states(self, guide, options, budget, limit == (size_t)engine->context, error));
+    self->tokenizer = engine->model->tokenizer;
+    self->finish_after = (size_t)option_integer(options, "finish_after", INT64_MAX);
+    self->notes = strdup(tl_guide_notes(guide));
+    if (!self->notes) {
+        return FAIL_MEMORY(error);
+    }
+    const char *schema = option_text(options, "schema", NULL);
+    if (schema && option_is(options, "unenforced", "warn")) {
+        TRY(tl_validator_new(&self->validator, schema, strlen(schema),
+                             option_source(options, "schema"), error));
+    }
+    self->milliseconds = system_milliseconds() - start;
+    return TL_OK;
+}
+
+tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, tl_error *error) {
+    *out = tl_guide_accepting(self->state);
+    if (!*out) {
+        return TL_OK;
+    }
+    TRY(tl_guide_mask(memory->mask, self->state, TL_GUIDE_IGNORE_BUDGET, error));
+    const tl_guide *guide = self->state->guide;
+    for (size_t i = 0; i < guide->end_token_count; i++) {
+        memory->mask[guide->end_tokens[i] / 32] &= ~(1U << guide->end_tokens[i] % 32);
+    }
+    for (size_t word = 0; word < guide->mask_words && *out; word++) {
+        *out = memory->mask[word] == 0;
+    }
+    return TL_OK;
+}
+
+// Moves the probe to the last boundary between tokens that is not past `size` bytes.
+static tl_status move_probe(guidance *self, const tl_token *tokens, size_t size, tl_error *error) {
+    size_t length = 0;
+    while (self->probe_size > size) {
+        TRY(tl_guide_roll_back(self->probe, 1, error));
+        tl_tokenizer_token_bytes(self->tokenizer, tokens[--self->probe_count], &length);
+        self->probe_size -= length;
+    }
+    while (self->probe_size < size) {
+        tl_tokenizer_token_bytes(self->tokenizer, tokens[self->probe_count], &length);
+        if (self->probe_size + length > size) {
+            break;
+        }
+        TRY(tl_guide_advance(self->probe, tokens[self->probe_count], error));
+        self->probe_count++;
+        self->probe_size += length;
+    }
+    return TL_OK;
+}
+
+// Advances by an allowed token that is exactly `byte`, if there is one.
+static tl_status take_byte(bool *taken, guidance *self, char byte, tl_error *error) {
+    *taken = false;
+    for (tl_token id = 0; (size_t)id < tl_tokenizer_size(self->tokenizer); id++) {
+        size_t length = 0;
+        const char *bytes = tl_tokenizer_token_bytes(self->tokenizer, id, &length);
+        if (bytes && length == 1 && bytes[0] == byte) {
+            TRY(tl_guide_allows(taken, self->probe, id, 0, error));
+            return *taken ? tl_guide_advance(self->probe, id, error) : TL_OK;
+        }
+    }
+    return TL_OK;
+}
+
+tl_status guidance_may_stop(bool *out, guidance *self, const tl_token *tokens, size_t size,
+                            tl_error *error) {
+    TRY(move_probe(self, tokens, size, error));
+    size_t length = 0;
+    const char *bytes =
+        tl_tokenizer_token_bytes(self->tokenizer, tokens[self->probe_count], &length);
+    size_t taken = 0;
+    for (*out = true; *out && self->probe_size + taken < size; taken += *out) {
+        TRY(take_byte(out, self, bytes[taken], error));
+    }
+    *out = *out && tl_guide_accepting(self->probe);
+    return tl_guide_roll_back(self->probe, taken, error);
+}
+
+tl_status guidance_validate(guidance *self, const char *text, size_t size, tl_error *error) {
+    if (!self->validator) {
+        return TL_OK;
+    }
+    self->validated = true;
+    return tl_validator_check(self->validator, text, size, "the answer", error);
+}
+
+void guidance_finish(guidance *self) {
+    tl_guide_state_free(self->state);
+    tl_guide_state_free(self->probe);
+    tl_validator_free(self->validator);
+    self->state = NULL;
+    self->probe = NULL;
+    self->validator = NULL;
+    self->tokenizer = NULL;
+}
+
+void guidance_free(guidance *self) {
+    guidance_finish(self);
+    free(self->notes);
+}
