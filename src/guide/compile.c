@@ -34,7 +34,7 @@ void tl_guide_free(tl_guide *guide) {
         return;
     }
     finisher_free(&guide->finisher);
-    cache_free(&guide->cache);
+    mask_cache_free(&guide->cache);
     terms_free(guide->pool);
     lock_end(&guide->lock);
     free(guide->fixed_mask);

@@ -136,7 +136,7 @@ TEST(logits_of_minus_infinity_yield_unless_the_row_is_broken) {
 
 TEST(the_models_penalty_stays_behind_and_all_its_end_tokens_come_along) {
     rig self = rig_open("llama", "{}");
-    static const tl_token END_TOKENS[] = {0, A};
+    static tl_token END_TOKENS[] = {0, A};
     self.model->generation.repetition_penalty = 1.3;
     self.model->generation.end_tokens = END_TOKENS;
     self.model->generation.end_token_count = 2;

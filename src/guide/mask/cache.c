@@ -34,7 +34,7 @@ static void forget(mask_cache *self) {
     interner_free(&self->keys);
 }
 
-void cache_free(mask_cache *self) {
+void mask_cache_free(mask_cache *self) {
     forget(self);
     free((void *)self->values);
     walker_free(&self->direct);

@@ -39,7 +39,7 @@ typedef struct mask_cache {
 } mask_cache;
 
 void cache_start(mask_cache *self, terms *pool, const lexicon *shared, bool share_tables);
-void cache_free(mask_cache *self);
+void mask_cache_free(mask_cache *self);
 
 // Lasts until the next call. NULL after a failure, which is the pool's.
 const state_mask *cache_mask(mask_cache *self, term state);
