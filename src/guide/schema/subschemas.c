@@ -51,7 +51,7 @@ node_id node_reached(logic *self, node_id from, const place *at) {
     if (!source_allocated(&self->source, room) || !node) {
         return NO_NODE;
     }
-    *node = (schema_node){at, scope, self->current, NODE_UNREAD, NEVER};
+    *node = (schema_node){at, scope, self->current, NODE_UNREAD, .meaning = NEVER};
     self->nodes[number] = node;
     return number;
 }
