@@ -143,7 +143,7 @@ tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *po
     normalizer self = {.graph = out};
     logic *rules = &self.solver.logic;
     *rules = (logic){.source = {name, relax, .report = report, .error = error}, .pool = pool};
-    const place *root = source_open(&rules->source, json.root);
+    const place *root = source_scan(&rules->source, json.root);
     if (root && logic_open(rules)) {
         build_graph(&self, root);
     }

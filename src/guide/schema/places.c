@@ -204,7 +204,7 @@ static void scan(schema_source *self, place *at, int depth) {
     }
 }
 
-place *source_open(schema_source *self, json_t *root) {
+place *source_scan(schema_source *self, json_t *root) {
     place *at = place_at(self, NULL, root, NULL, 0);
     scan(self, at, 0);
     return self->status == TL_OK ? at : NULL;

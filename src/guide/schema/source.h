@@ -68,7 +68,7 @@ void source_note_ignored(schema_source *self);
 // places.c. Those that give a place give NULL after a failure.
 
 // Finds all ids and anchors.
-place *source_open(schema_source *self, json_t *root);
+place *source_scan(schema_source *self, json_t *root);
 void source_free(schema_source *self);
 
 // NULL too if `parent` is NULL or has no such member.
