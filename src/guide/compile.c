@@ -199,6 +199,7 @@ static tl_status compile_schema(tl_guide *self, const source *from, const tl_gui
         return status;
     }
     self->start = machine_compile(self->pool, &graph, options, &self->finisher.needs_history);
+    self->cache.direct.distrusts_guesses = self->finisher.needs_history;
     return TL_OK;
 }
 

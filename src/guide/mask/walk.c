@@ -63,13 +63,14 @@ static inline uint32_t first_child(const walker *self, uint32_t parent, term t, 
 
 static void walk_in_doubt(walker *self, uint32_t parent, term t, doubt before) {
     const uint8_t binds = self->pool->nodes[t].flags & NODE_BINDS;
+    const doubt least_suspect = self->distrusts_guesses ? DOUBT_LOOSE : DOUBT_SUSPECT;
     uint32_t end = 0;
     for (uint32_t child = first_child(self, parent, t, &end); child < end; child++) {
         const uint8_t byte = self->trie->bytes[child];
         const term next = derive(self->pool, t, byte);
         if (next != TERM_NOTHING) {
             const doubt after = binds || before ? doubt_after(before, binds, byte) : DOUBT_NONE;
-            add_tokens(self, child, next, 0, after == DOUBT_SUSPECT);
+            add_tokens(self, child, next, 0, after >= least_suspect);
             if (trie_has_children(self->trie, child)) {
                 walk_in_doubt(self, child, next, after);
             }

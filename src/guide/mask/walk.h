@@ -25,6 +25,7 @@ typedef struct exit_point {
 typedef struct walker {
     terms *pool;
     const token_trie *trie;
+    bool distrusts_guesses;  // past a binding, they may be too short, so every token is suspect
     reached *found;
     size_t count;
     size_t capacity;
