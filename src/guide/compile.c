@@ -199,6 +199,9 @@ static tl_status compile_schema(tl_guide *self, const source *from, const tl_gui
         return status;
     }
     self->start = machine_compile(self->pool, &graph, options, &self->finisher.needs_history);
+    if (self->start == TERM_NOTHING && terms_status(self->pool, NULL) == TL_OK) {
+        return schema_fail_as_empty(self->pool, from->text, from->size, self->name, error);
+    }
     self->cache.direct.distrusts_guesses = self->finisher.needs_history;
     return TL_OK;
 }

@@ -118,6 +118,7 @@ TEST(older_spellings_hold_where_no_draft_is_stated) {
     expect("{\"minimum\": 1, \"exclusiveMinimum\": true}", "1", false);
     expect("{\"items\": [true], \"additionalItems\": false}", "[1]", true);
     expect("{\"items\": [true], \"additionalItems\": false}", "[1, 2]", false);
+    expect("{\"$schema\": \"urn:mine\", \"items\": [false]}", "[1]", false);
     expect("{\"dependencies\": {\"a\": [\"b\"]}}", "{\"a\": 1}", false);
 }
 
@@ -166,11 +167,11 @@ TEST(a_malformed_schema_is_refused_with_its_path) {
     }
 }
 
-TEST(other_documents_and_dialects_are_refused_by_name) {
+TEST(other_documents_and_drafts_are_refused_by_name) {
     ASSERT_FAILS(validate("{\"$ref\": \"other.json#/a\"}", "1", &error), TL_ERR_UNSUPPORTED,
                  "/$ref: \"other.json#/a\" is in another document");
-    ASSERT_FAILS(validate("{\"$schema\": \"urn:mine\"}", "1", &error), TL_ERR_UNSUPPORTED,
-                 "\"urn:mine\"");
+    ASSERT_FAILS(validate("{\"$schema\": \"http://json-schema.org/draft-03/schema\"}", "1", &error),
+                 TL_ERR_UNSUPPORTED, "draft-03");
 }
 
 TEST(loops_and_endless_nesting_end_with_a_limit) {
@@ -241,7 +242,7 @@ int main(void) {
         cmocka_unit_test(older_spellings_hold_where_no_draft_is_stated),
         cmocka_unit_test(a_refusal_names_the_path_the_keyword_and_the_cause),
         cmocka_unit_test(a_malformed_schema_is_refused_with_its_path),
-        cmocka_unit_test(other_documents_and_dialects_are_refused_by_name),
+        cmocka_unit_test(other_documents_and_drafts_are_refused_by_name),
         cmocka_unit_test(loops_and_endless_nesting_end_with_a_limit),
         cmocka_unit_test(branches_that_share_a_schema_check_it_once),
         cmocka_unit_test(a_hundred_thousand_items_are_checked_for_repeats),

@@ -155,7 +155,7 @@ static int compare_rule(const void *name, const void *rule) {
 // NULL for a keyword that has no effect there. Up to draft 7, $ref hides those beside it.
 static const keyword_rule *rule_at(const place *at, const char *name) {
     const keyword_rule *rule = bsearch(name, RULES, COUNT_OF(RULES), sizeof *RULES, compare_rule);
-    if (!rule || at->draft < rule->first || at->draft > rule->last) {
+    if (!rule || at->draft < rule->first || (at->draft > rule->last && !at->unstated)) {
         return NULL;
     }
     const bool hidden = at->draft <= DRAFT_7 && rule->read && rule->read != read_reference &&

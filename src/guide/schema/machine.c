@@ -109,12 +109,16 @@ static distance set_distance(machine *self, const value_set *set) {
     return fewest;
 }
 
-// Children mostly come after their parents, so two sweeps from the end are usually enough.
+// Children mostly come after their parents, so the first sweep is from the end. References may lead
+// either way, so the sweeps alternate.
 static void find_distances(machine *self) {
     memset(self->fewest, 0xFF, self->graph.count * sizeof *self->fewest);
-    for (bool changed = true; changed && terms_status(self->pool, NULL) == TL_OK;) {
+    bool backwards = true;
+    for (bool changed = true; changed && terms_status(self->pool, NULL) == TL_OK;
+         backwards = !backwards) {
         changed = false;
-        for (size_t i = self->graph.count; i-- > 0;) {
+        for (size_t done = 0; done < self->graph.count; done++) {
+            const size_t i = backwards ? self->graph.count - 1 - done : done;
             const distance fewest = set_distance(self, &self->graph.sets[i]);
             changed |= fewest < self->fewest[i];
             self->fewest[i] = MIN(fewest, self->fewest[i]);

@@ -142,7 +142,7 @@ literal read_items(const keyword_use *use) {
         return use->variant ? keyword_malformed(use, "a list of schemas")
                             : items_after(use, keyword_value(use->at, "prefixItems"));
     }
-    if (!use->variant && use->at->draft == DRAFT_2020) {
+    if (!use->variant && use->at->draft == DRAFT_2020 && !use->at->unstated) {
         return keyword_malformed(
             use,
             "one schema; for a list, use \"prefixItems\" or name an older draft in \"$schema\"");

@@ -9,8 +9,9 @@
 
 enum { MAX_SETS = 200000 };
 
-// When a set has too many cases and keywords may be left out, it is tried with fewer choices.
-static const uint32_t MOST_CHOICES[] = {UINT32_MAX, 4, 1, 0};
+// The tries at a set that has too many cases. The second is sparing, and the rest leave keywords
+// out.
+static const uint32_t MOST_CHOICES[] = {UINT32_MAX, UINT32_MAX, 4, 1, 0};
 
 set_id normalizer_set(normalizer *self, literal values, bool one_spelling) {
     logic *rules = &self->solver.logic;
@@ -56,15 +57,28 @@ static void find_cases(normalizer *self, literal values, value_type type, void (
     logic *rules = &self->solver.logic;
     const size_t sets = self->graph->count;
     const size_t stacked = rules->stack_size;
+    origin blamed = {0};
     for (size_t i = 0; i < COUNT_OF(MOST_CHOICES) && allows_type(rules, values, type); i++) {
-        search facts = {&self->solver, type, .visit = visit, .context = self,
-                        .most_choices = MOST_CHOICES[i]};
+        search facts = {&self->solver,
+                        type,
+                        .visit = visit,
+                        .context = self,
+                        .most_choices = MOST_CHOICES[i],
+                        .sparing = i == 1 && type == TYPE_OBJECT};
         search_run(&facts, values);
+        if (!facts.stopped && facts.sparing) {
+            source_note(&rules->source, "sparing", blamed,
+                        "has many branches that overlap, so an object is written without extra "
+                        "properties that would help it match another");
+        }
         if (!facts.stopped || !logic_ok(rules)) {
             return;
         }
-        source_refuse(&rules->source, TL_ERR_LIMIT, facts.blamed,
-                      "as it makes more than 1,000 cases for one value");
+        blamed = facts.blamed;
+        if (i > 0) {
+            source_refuse(&rules->source, TL_ERR_LIMIT, blamed,
+                          "as it makes more than 1,000 cases for one value");
+        }
         while (self->graph->count > sets) {
             const wanted_set dropped = self->wanted[--self->graph->count];
             memo_of(rules, dropped.values)->sets[dropped.one_spelling] = 0;
@@ -133,19 +147,53 @@ static void build_graph(normalizer *self, const place *root) {
     source_note_ignored(&rules->source);
 }
 
-tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *pool,
-                           const char *text, size_t size, const char *name, bool relax,
-                           tl_error *error) {
-    *out = (shape_graph){0};
-    *report = (normalize_report){0};
+static bool is_empty(normalizer *self, node_id id) {
+    return id != NO_NODE &&
+           !search_may_hold(&self->solver, node_meaning(&self->solver.logic, id), ALL_TYPES);
+}
+
+// A subschema that the node cannot do without and that nothing satisfies, or NO_NODE.
+static node_id empty_part(normalizer *self, node_id id) {
+    logic *rules = &self->solver.logic;
+    schema_source *source = &rules->source;
+    const place *at = rules->nodes[id]->at;
+    const json_t *required = keyword_value(at, "required");
+    const size_t names = json_array_size(required);
+    const size_t count = names + json_array_size(keyword_value(at, "allOf"));
+    node_id part = node_referred(rules, id, "$ref");
+    for (size_t i = 0; i < count && !is_empty(self, part); i++) {
+        const char *name = json_string_value(json_array_get(required, i));
+        const place *holder = place_member(source, at, name ? "properties" : "allOf");
+        part = node_reached(
+            rules, id,
+            name ? place_member(source, holder, name) : place_item(source, holder, i - names));
+    }
+    return is_empty(self, part) ? part : NO_NODE;
+}
+
+static void blame_empty_part(normalizer *self, const place *root) {
+    logic *rules = &self->solver.logic;
+    schema_read(rules, root);
+    const place *blamed = NULL;
+    node_id id = node_reached(rules, NO_NODE, root);
+    for (int depth = 0; depth < MAX_SCHEMA_NESTING && id != NO_NODE; depth++) {
+        blamed = rules->nodes[id]->at;
+        id = empty_part(self, id);
+    }
+    source_fail(&rules->source, TL_ERR_ARGUMENT, (origin){blamed, NULL},
+                "no output can satisfy it");
+}
+
+static tl_status work_on(void (*job)(normalizer *, const place *), shape_graph *out,
+                         schema_source source, terms *pool, const char *text, size_t size) {
     exact_json json;
-    TRY(exact_json_parse(&json, text, size, name, error));
+    TRY(exact_json_parse(&json, text, size, source.name, source.error));
     normalizer self = {.graph = out};
     logic *rules = &self.solver.logic;
-    *rules = (logic){.source = {name, relax, .report = report, .error = error}, .pool = pool};
+    *rules = (logic){.source = source, .pool = pool};
     const place *root = source_scan(&rules->source, json.root);
     if (root && logic_open(rules)) {
-        build_graph(&self, root);
+        job(&self, root);
     }
     const tl_status status = rules->source.status;
     logic_free(rules);
@@ -154,5 +202,23 @@ tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *po
     free(self.arrays);
     free(self.objects);
     exact_json_free(&json);
+    return status;
+}
+
+tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *pool,
+                           const char *text, size_t size, const char *name, bool relax,
+                           tl_error *error) {
+    *out = (shape_graph){0};
+    *report = (normalize_report){0};
+    const schema_source source = {name, relax, .report = report, .error = error};
+    return work_on(build_graph, out, source, pool, text, size);
+}
+
+tl_status schema_fail_as_empty(terms *pool, const char *text, size_t size, const char *name,
+                               tl_error *error) {
+    normalize_report unused = {0};
+    const schema_source source = {name, true, .report = &unused, .error = error};
+    const tl_status status = work_on(blame_empty_part, NULL, source, pool, text, size);
+    buffer_free(&unused.notes);
     return status;
 }

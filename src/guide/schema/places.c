@@ -48,6 +48,7 @@ static void read_draft(schema_source *self, place *at) {
     for (size_t i = 0; i < COUNT_OF(DRAFTS); i++) {
         if (strstr(uri, DRAFTS[i].path)) {
             at->draft = DRAFTS[i].draft;
+            at->unstated = false;
             return;
         }
     }
@@ -55,7 +56,7 @@ static void read_draft(schema_source *self, place *at) {
     if (strstr(uri, "json-schema.org/draft-0")) {
         source_fail(self, TL_ERR_UNSUPPORTED, about,
                     "names %.100s; the drafts are 4, 6, 7, 2019-09 and 2020-12", uri);
-    } else {
+    } else if (!strstr(uri, "json-schema.org/schema")) {
         source_note(self, uri, about, "%.100s is not a known draft, so it has no effect", uri);
     }
 }
@@ -101,6 +102,7 @@ static place *place_at(schema_source *self, const place *parent, json_t *json, c
     *at = (place){json, parent, key, index, .uri = ""};
     at->resource = parent ? parent->resource : at;
     at->draft = parent ? parent->draft : DRAFT_2020;
+    at->unstated = !parent || parent->unstated;
     if (distinct) {
         number = interner_add(&self->addresses, &address, sizeof address);
         if (source_allocated(self, number != MAP_NONE &&
@@ -159,8 +161,8 @@ static void read_names(schema_source *self, place *at) {
         named(self, uri, "#", dynamic, at);
         named(self, uri, "##", dynamic, at);
     }
-    if (dynamic ||
-        (at->draft == DRAFT_2019 && json_is_true(json_object_get(at->json, "$recursiveAnchor")))) {
+    if (dynamic || (place_takes(at, DRAFT_2019) &&
+                    json_is_true(json_object_get(at->json, "$recursiveAnchor")))) {
         at->resource->dynamic = true;
     }
 }

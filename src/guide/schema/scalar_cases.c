@@ -207,7 +207,8 @@ static void apply(const scalar_case *self, limits *so_far, const formula *form, 
     }
 }
 
-static term open_scalars(const scalar_case *self) {
+// `*last` gets the keyword that was applied last.
+static term combine_limits(const scalar_case *self, origin *last) {
     logic *rules = self->logic;
     terms *pool = rules->pool;
     const bool strings = self->search->type == TYPE_STRING;
@@ -222,6 +223,8 @@ static term open_scalars(const scalar_case *self) {
     uint32_t at = search_latest(self->search, NO_KEY);
     while ((form = search_next(self->search, &at, &it))) {
         apply(self, &so_far, form, is_negated(it));
+        logic_check_pool(rules, form->from);
+        *last = form->from;
     }
     const term avoided = logic_pop_union(rules, start);
     const bool plain = !so_far.narrowed && avoided == TERM_NOTHING;
@@ -239,6 +242,13 @@ static term open_scalars(const scalar_case *self) {
     const term any = term_repeat(pool, character, 0, TERM_UNBOUNDED);
     const term allowed = term_minus(pool, so_far.narrowed ? so_far.kept : any, avoided);
     return sized == any ? allowed : term_and(pool, allowed, sized);
+}
+
+static term open_scalars(const scalar_case *self) {
+    origin last = self->logic->current;
+    const term found = combine_limits(self, &last);
+    logic_check_pool(self->logic, last);
+    return found;
 }
 
 bool case_may_have_scalar(search *self) {

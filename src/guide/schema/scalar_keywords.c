@@ -60,16 +60,16 @@ static literal bound_meaning(const keyword_use *use, bool exclusive) {
 
 literal read_bound(const keyword_use *use) {
     const char *flag = use->variant ? "exclusiveMaximum" : "exclusiveMinimum";
-    return bound_meaning(use,
-                         use->at->draft == DRAFT_4 && json_is_true(keyword_value(use->at, flag)));
+    return bound_meaning(
+        use, place_takes(use->at, DRAFT_4) && json_is_true(keyword_value(use->at, flag)));
 }
 
 literal read_exclusive_bound(const keyword_use *use) {
-    if (use->at->draft > DRAFT_4) {
-        return bound_meaning(use, true);
+    if (json_is_boolean(use->value) && place_takes(use->at, DRAFT_4)) {
+        return ALWAYS;
     }
-    return json_is_boolean(use->value) ? ALWAYS
-                                       : keyword_malformed(use, "true or false in draft 4");
+    return use->at->draft > DRAFT_4 ? bound_meaning(use, true)
+                                    : keyword_malformed(use, "true or false in draft 4");
 }
 
 literal read_multiple(const keyword_use *use) {

@@ -132,6 +132,13 @@ static void choose_none_or_two(search *self, size_t index, const formula *one, p
     }
 }
 
+static literal way_to_fail(search *self, literal rival) {
+    const constant_id name = self->sparing ? branch_own_name(self, negated(rival)) : NO_KEY;
+    return name == NO_KEY
+               ? rival
+               : negated(formula_atom(&self->solver->logic, HAS, TYPE_OBJECT, name, 0, 0));
+}
+
 static void choose(search *self, size_t index, progress done) {
     const fact open = self->solver->trail[index];
     const formula *form = formula_of(&self->solver->logic, open.it);
@@ -141,7 +148,7 @@ static void choose(search *self, size_t index, progress done) {
     }
     if (open.role == FACT_RIVAL) {
         const size_t start = self->solver->trail_size;
-        take(self, index, start, trail_assume(self, open.it), done);
+        take(self, index, start, trail_assume(self, way_to_fail(self, open.it)), done);
     } else if (form->kind == ALL_OF) {
         choose_failing(self, index, form, done);
     } else {

@@ -41,6 +41,8 @@ typedef struct search {
     void *context;
     uint32_t most_choices;  // in one case; the rest are refused
     uint32_t choices;
+    // A rival fails only by the lack of a property that it requires, if the case does not name one.
+    bool sparing;
     size_t cases_left;
     size_t widest;
     size_t tries_left;
@@ -109,6 +111,9 @@ bool case_may_hold(search *self, size_t from);
 
 // Whether constants tell all the branches of a ONE_OF apart.
 bool branches_are_tagged(search *self, const formula *one);
+
+// A name that `branch` plainly requires and that no fact speaks of, or NO_KEY.
+constant_id branch_own_name(search *self, literal branch);
 
 // scalar_cases.c
 

@@ -20,7 +20,12 @@ typedef struct place {
     const char *uri;         // of a resource
     bool dynamic;            // a resource with a dynamic or recursive anchor
     schema_draft draft;
+    bool unstated;  // the draft is 2020-12, with the older spellings that cannot be mistaken
 } place;
+
+static inline bool place_takes(const place *at, schema_draft draft) {
+    return at->draft == draft || at->unstated;
+}
 
 // What a message is about.
 typedef struct origin {

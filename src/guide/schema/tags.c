@@ -1,5 +1,5 @@
-// Tells in linear time that the branches of a oneOf exclude each other, in the usual case: each is
-// a list of constants, or has such a list for one required property.
+// Tells the branches of a oneOf apart in linear time, in the usual cases: each is a list of
+// constants, has such a list for one required property, or requires a property of its own.
 #include "guide/schema/search.h"
 
 // The formula of this kind and key that `it` plainly implies, or NULL. An AMONG has no key.
@@ -58,6 +58,19 @@ static bool tagged_by_member_of(search *self, const formula *one, literal it) {
     bool found = form->kind == MEMBER && form->type == TYPE_OBJECT && tagged_by(self, one, form->a);
     for (size_t i = 0; form->kind == ALL_OF && !found && i < form->count; i++) {
         found = tagged_by_member_of(self, one, form->list[i]);
+    }
+    return found;
+}
+
+constant_id branch_own_name(search *self, literal branch) {
+    const formula *form = formula_of(&self->solver->logic, branch);
+    if (is_negated(branch) || !logic_spend(&self->solver->logic, 1)) {
+        return NO_KEY;
+    }
+    constant_id found =
+        form->kind == HAS && search_latest(self, form->a) <= self->base ? form->a : NO_KEY;
+    for (size_t i = 0; form->kind == ALL_OF && found == NO_KEY && i < form->count; i++) {
+        found = branch_own_name(self, form->list[i]);
     }
     return found;
 }

@@ -33,7 +33,7 @@ static literal own_marks(const keyword_use *owner, node_id id) {
     }
     const node_id contained = at->draft == DRAFT_2020 ? node_under(self, id, "contains") : NO_NODE;
     return mark(owner, contained == NO_NODE ? NEVER : node_as_child(self, contained),
-                json_array_size(items ? items : keyword_value(at, "prefixItems")));
+                MAX(json_array_size(items), json_array_size(keyword_value(at, "prefixItems"))));
 }
 
 typedef enum members_holding { ALL_HOLD, SOME_HOLD, ONE_HOLDS } members_holding;

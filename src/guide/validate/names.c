@@ -81,25 +81,25 @@ static tl_status read_draft(subschema *node, tl_error *error) {
         const char *address;
         schema_draft draft;
     } drafts[] = {
-        {"json-schema.org/draft-04/schema", DRAFT_4},
-        {"json-schema.org/draft-06/schema", DRAFT_6},
-        {"json-schema.org/draft-07/schema", DRAFT_7},
-        {"json-schema.org/draft/2019-09/schema", DRAFT_2019},
-        {"json-schema.org/draft/2020-12/schema", DRAFT_2020},
-        {"json-schema.org/schema", DRAFT_UNSTATED},
+        {"json-schema.org/draft-04/", DRAFT_4},
+        {"json-schema.org/draft-06/", DRAFT_6},
+        {"json-schema.org/draft-07/", DRAFT_7},
+        {"json-schema.org/draft/2019-09/", DRAFT_2019},
+        {"json-schema.org/draft/2020-12/", DRAFT_2020},
     };
     const char *uri = NULL;
     TRY(read_name(&uri, node, "$schema", ALL_DRAFTS, error));
     if (!uri) {
         return TL_OK;
     }
-    const char *address = strstr(uri, "://") ? strstr(uri, "://") + 3 : uri;
-    const size_t size = strcspn(address, "#");
     for (size_t i = 0; i < sizeof drafts / sizeof *drafts; i++) {
-        if (size == strlen(drafts[i].address) && memcmp(address, drafts[i].address, size) == 0) {
+        if (strstr(uri, drafts[i].address)) {
             node->draft = drafts[i].draft;
             return TL_OK;
         }
+    }
+    if (!strstr(uri, "json-schema.org/draft-0")) {
+        return TL_OK;
     }
     return FAIL_AT(error, TL_ERR_UNSUPPORTED, &node->place,
                    "\"$schema\" is \"%.200s\", not draft 4, 6, 7, 2019-09 or 2020-12", uri);
