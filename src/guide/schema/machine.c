@@ -63,15 +63,32 @@ distance machine_rest(const machine *self, const place *at, distance members) {
     return distance_add(members, terms_text_distance(self->pool, brackets, 1 + at->opening));
 }
 
-distance machine_take_shortest(machine *self, term strings, term *counted) {
-    const term left = term_minus(self->pool, strings, *counted);
+static taken_string take_shortest(machine *self, term strings, term counted) {
+    const term left = term_minus(self->pool, strings, counted);
     buffer *text = &self->scratch;
     buffer_truncate(text, 0);
     if (left != TERM_NOTHING && term_write_shortest(self->pool, left, false, SIZE_MAX, text)) {
         const term taken = term_prefix(self->pool, text->data, text->size, TERM_EMPTY);
-        *counted = term_or(self->pool, *counted, taken);
+        counted = term_or(self->pool, counted, taken);
     }
-    return term_shortest(self->pool, left);
+    return (taken_string){term_shortest(self->pool, left), counted};
+}
+
+distance machine_take_shortest(machine *self, term strings, term *counted) {
+    const size_t known = self->taken_keys.count;
+    const uint32_t number =
+        RESERVE(self->taken, self->taken_capacity, known + 1)
+            ? interner_add(&self->taken_keys, (term[]){strings, *counted}, sizeof(term[2]))
+            : MAP_NONE;
+    if (number == MAP_NONE) {
+        terms_fail_memory(self->pool);
+        return DISTANCE_NONE;
+    }
+    if (number == known) {
+        self->taken[number] = take_shortest(self, strings, *counted);
+    }
+    *counted = self->taken[number].counted;
+    return self->taken[number].length;
 }
 
 term machine_value(machine *self, set_id set) {
@@ -160,6 +177,8 @@ static void machine_free(void *context) {
     shape_graph_free(&self->graph);
     interner_free(&self->places);
     interner_free(&self->written_sets);
+    interner_free(&self->taken_keys);
+    free(self->taken);
     buffer_free(&self->scratch);
     free(self);
 }

@@ -26,6 +26,12 @@ typedef struct place {
     uint32_t reading;  // for a binding: the class of the name, or BARE or QUOTED for an item
 } place;
 
+// What machine_take_shortest found.
+typedef struct taken_string {
+    distance length;
+    term counted;
+} taken_string;
+
 typedef struct machine {
     terms *pool;
     shape_graph graph;
@@ -37,6 +43,9 @@ typedef struct machine {
     term *values;      // by set, or TERM_NOTHING until it is needed
     interner places;
     interner written_sets;
+    interner taken_keys;  // of (strings, counted), numbered as `taken`
+    taken_string *taken;
+    size_t taken_capacity;
     buffer scratch;
 } machine;
 
