@@ -146,13 +146,13 @@ TEST(odd_spellings_let_nothing_invalid_through) {
 static void write_at_random(buffer *out, const tl_guide *guide, size_t budget, uint64_t seed) {
     tl_guide_state *state = NULL;
     ASSERT_OK(tl_guide_start(&state, guide, budget, &error));
+    uint64_t dice = random_start(seed);
     float scores[MOST_WORDS * 32];
     const size_t count = tl_tokenizer_size(vocabulary);
     for (size_t taken = 0; !tl_guide_ended(state); taken++) {
         assert_true(taken <= budget);
         for (size_t i = 0; i < count; i++) {
-            seed = seed * 6364136223846793005U + 1442695040888963407U;
-            scores[i] = (float)(seed >> 40);
+            scores[i] = (float)random_uniform(&dice);
         }
         tl_token token = END;
         ASSERT_OK(tl_guide_greedy(&token, state, scores, count, 0, &error));
@@ -252,6 +252,7 @@ TEST(a_refusal_names_the_keyword_and_its_path) {
         {"{'anyOf': [{'type': 'null'}, {'pattern': '(a)\\\\1'}]}", "/anyOf/1: \"pattern\""},
         {"{'multipleOf': 0.123456789012345}", "s.json: \"multipleOf\""},
         {"{'items': {'$ref': 'other.json'}}", "/items: \"$ref\" cannot be enforced as other.json"},
+        {"{'not': {'format': 'date'}}", "/not: \"format\" must fail for every document"},
         {"{'allOf': [{'$ref': '#'}]}", "leads back to itself"},
         {"{'$schema': 'http://json-schema.org/draft-03/schema#'}", "\"$schema\" names"},
     };
@@ -304,7 +305,8 @@ TEST(an_unenforced_keyword_is_named_and_the_rest_still_holds) {
 TEST(what_has_no_effect_gets_a_note) {
     expect_note("{'format': 'colour'}", DEFAULTS, "\"colour\", which no draft defines");
     expect_note("{'maxlength': 2}", DEFAULTS, "no effect in the schema's draft: \"maxlength\"");
-    expect_note("{'not': {'format': 'date'}}", DEFAULTS, "/not: \"format\" must fail here");
+    expect_note("{'not': {'format': 'date', 'minimum': 1}}", DEFAULTS,
+                "/not: \"format\" must fail here");
 }
 
 TEST(large_bounds_and_lists_are_exact) {
@@ -322,6 +324,25 @@ TEST(large_bounds_and_lists_are_exact) {
     buffer_free(&schema);
     buffer_free(&most);
     buffer_free(&more);
+}
+
+TEST(a_long_multiple_of_a_large_step_can_be_written) {
+    const char *schema = "{'type': 'integer', 'multipleOf': 0.123456789, 'minimum': 1}";
+    expect(schema, COMPACT, WORDS("246913578", "!246913579", "!0"));
+    tl_guide *guide = schema_guide(vocabulary, schema, COMPACT);
+    buffer text = {0};
+    write_at_random(&text, guide, 300, 1);
+    uint64_t remainder = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        remainder = (10 * remainder + (uint64_t)(text.data[i] - '0')) % 123456789;
+    }
+    assert_true(text.size >= 9 && remainder == 0);
+    buffer_free(&text);
+    tl_guide_free(guide);
+}
+
+TEST(an_exponent_has_at_most_three_digits) {
+    expect("{'type': 'number'}", COMPACT, WORDS("1e-308", "!1e1000"));
 }
 
 TEST(each_limit_is_refused_by_name) {
@@ -362,6 +383,8 @@ int main(void) {
         cmocka_unit_test(an_unenforced_keyword_is_named_and_the_rest_still_holds),
         cmocka_unit_test(what_has_no_effect_gets_a_note),
         cmocka_unit_test(large_bounds_and_lists_are_exact),
+        cmocka_unit_test(a_long_multiple_of_a_large_step_can_be_written),
+        cmocka_unit_test(an_exponent_has_at_most_three_digits),
         cmocka_unit_test(each_limit_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, load_vocabulary, free_vocabulary);

@@ -78,6 +78,8 @@ class Maker:
                 schema |= self.logic(depth - 1, first_target)
             else:
                 schema |= makers[kind](lambda: self.schema(depth - dice.randint(1, 2), -1))
+        if isinstance(schema.get("items"), bool):
+            schema.pop("additionalItems", None)  # jsonschema raises on this pair
         return schema
 
     def since(self, *rows: tuple[int, Callable[[], Schema]]) -> Schema:
@@ -125,7 +127,7 @@ class Maker:
         return self.since(
             (4, lambda: {bound: limit}),
             (4, lambda: {exclusive: limit} if self.draft > 4 else {bound: limit, exclusive: True}),
-            (4, lambda: {"multipleOf": dice.choice((1, 2, 3, 5, 0.5, 0.1, 1.5))}),
+            (4, lambda: {"multipleOf": dice.choice((1, 2, 3, 5, 7, 20, 0.5, 0.1, 1.5, 0.12))}),
             (4, lambda: self.size("Length")),
             (4, lambda: {"pattern": dice.choice(PATTERNS)}),
             (4, lambda: {"enum": [value(dice, dice.randint(0, 1)) for _ in range(4)]}),

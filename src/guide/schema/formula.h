@@ -49,7 +49,7 @@ typedef enum formula_kind {
     AMONG,         // list: sorted constants
     IS_INTEGER,    // a: whether 1.0 is none
     BELOW,         // a: constant, b: or equal
-    MULTIPLE,      // a: term
+    MULTIPLE,      // a: term, b: a simpler one that holds the same integers
     MATCHES,       // a: term
     IN_FORMAT,     // a: term
     SIZE_FROM,     // a: the least length, or number of items or properties

@@ -173,9 +173,14 @@ static node_id empty_part(normalizer *self, node_id id) {
 
 static void blame_empty_part(normalizer *self, const place *root) {
     logic *rules = &self->solver.logic;
-    schema_read(rules, root);
+    build_graph(self, root);
     const place *blamed = NULL;
     node_id id = node_reached(rules, NO_NODE, root);
+    if (rules->negated_format.at && !is_empty(self, id)) {
+        source_fail(&rules->source, TL_ERR_UNSUPPORTED, rules->negated_format,
+                    "must fail for every document, and validators that skip formats never see "
+                    "that; remove it");
+    }
     for (int depth = 0; depth < MAX_SCHEMA_NESTING && id != NO_NODE; depth++) {
         blamed = rules->nodes[id]->at;
         id = empty_part(self, id);
@@ -218,7 +223,9 @@ tl_status schema_fail_as_empty(terms *pool, const char *text, size_t size, const
                                tl_error *error) {
     normalize_report unused = {0};
     const schema_source source = {name, true, .report = &unused, .error = error};
-    const tl_status status = work_on(blame_empty_part, NULL, source, pool, text, size);
+    shape_graph graph = {0};
+    const tl_status status = work_on(blame_empty_part, &graph, source, pool, text, size);
+    shape_graph_free(&graph);
     buffer_free(&unused.notes);
     return status;
 }

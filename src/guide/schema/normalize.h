@@ -16,7 +16,8 @@ tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *po
                            const char *text, size_t size, const char *name, bool relax,
                            tl_error *error);
 
-// For a schema that nothing satisfies: TL_ERR_ARGUMENT, with the path of the part to blame.
+// For a schema whose graph holds no value: TL_ERR_ARGUMENT with the path of the part to blame, or
+// TL_ERR_UNSUPPORTED if that is a format which must fail.
 tl_status schema_fail_as_empty(terms *pool, const char *text, size_t size, const char *name,
                                tl_error *error);
 

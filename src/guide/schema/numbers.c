@@ -3,7 +3,7 @@
 
 #include "base/sizes.h"
 
-enum { MAX_PLACES = 10000 };
+enum { MAX_PLACES = 10000, MAX_EXPONENT_DIGITS = 3 };
 
 // Which magnitudes are wanted, as they compare with a bound.
 enum { LESS = 1, EQUAL = 2, GREATER = 4 };
@@ -141,7 +141,7 @@ static term magnitudes(terms *pool, const decimal *bound, int wanted) {
 term numbers_any(terms *pool) {
     const term sign = optional(pool, term_or(pool, term_text(pool, "+"), term_text(pool, "-")));
     const term letter = term_or(pool, term_text(pool, "e"), term_text(pool, "E"));
-    const term power = term_concat(pool, sign, digits(pool, 1, TERM_UNBOUNDED));
+    const term power = term_concat(pool, sign, digits(pool, 1, MAX_EXPONENT_DIGITS));
     const term tail =
         term_concat(pool, any_fraction(pool), optional(pool, term_concat(pool, letter, power)));
     const term unsigned_number =
@@ -185,7 +185,7 @@ bool numbers_multiple(term *out, terms *pool, const decimal *step) {
     if (modulus > UINT32_MAX || step->exponent < -MAX_PLACES || step->exponent > MAX_PLACES) {
         return false;
     }
-    if (step->exponent < 0) {
+    if (step->exponent <= 0) {
         const term multiples = term_multiple(pool, (uint32_t)modulus, (uint16_t)-step->exponent);
         *out = term_and(pool, numbers_plain(pool), multiples);
         return true;

@@ -5,7 +5,7 @@
 #include "base/decimal.h"
 #include "guide/term/term.h"
 
-// JSON's whole syntax of numbers.
+// JSON's whole syntax of numbers, with exponents of up to three digits.
 term numbers_any(terms *pool);
 
 // The rest hold numbers without an exponent, in every such spelling (2, 2.0, 2.00) but for negative

@@ -179,6 +179,7 @@ static void keep(const scalar_case *self, limits *so_far, term kept) {
 
 static void apply(const scalar_case *self, limits *so_far, const formula *form, bool negative) {
     logic *rules = self->logic;
+    const term listed = form->kind == MULTIPLE && self->integer ? form->b : form->a;
     term whole = TERM_NOTHING;
     if (form->kind == UNENFORCED || (form->kind == IN_FORMAT && (negative || self->hopeful))) {
         if (!undecided(rules, form, self->hopeful)) {
@@ -201,9 +202,9 @@ static void apply(const scalar_case *self, limits *so_far, const formula *form, 
             logic_push(rules, whole);
         }
     } else if (form->kind != SIZE_FROM && negative) {
-        logic_push(rules, form->a);
+        logic_push(rules, listed);
     } else if (form->kind != SIZE_FROM) {
-        keep(self, so_far, form->a);
+        keep(self, so_far, listed);
     }
 }
 

@@ -72,6 +72,22 @@ literal read_exclusive_bound(const keyword_use *use) {
                                     : keyword_malformed(use, "true or false in draft 4");
 }
 
+// The multiples of the least whole multiple of `step`, which has at most ten digits.
+static term whole_multiples(terms *pool, const decimal *step, term otherwise) {
+    uint64_t least = 0;
+    for (size_t i = 0; i < step->count; i++) {
+        least = 10 * least + (uint64_t)(step->digits[i] - '0');
+    }
+    for (int64_t exponent = step->exponent; exponent < 0; exponent++) {
+        least /= least % 2 == 0 ? 2 : 1;
+        least /= least % 5 == 0 ? 5 : 1;
+    }
+    for (int64_t zeros = 0; zeros < step->exponent && least <= UINT32_MAX; zeros++) {
+        least *= 10;
+    }
+    return least <= UINT32_MAX ? term_multiple(pool, (uint32_t)least, 0) : otherwise;
+}
+
 literal read_multiple(const keyword_use *use) {
     const decimal *step = exact_number(use->value);
     if (!step || step->negative || step->count == 0) {
@@ -82,8 +98,9 @@ literal read_multiple(const keyword_use *use) {
     if (!numbers_multiple(&multiples, self->pool, step)) {
         return formula_unenforced(self, TYPE_NUMBER, "with so many digits");
     }
+    const term whole = whole_multiples(self->pool, step, multiples);
     logic_check_pool(self, self->current);
-    return formula_atom(self, MULTIPLE, TYPE_NUMBER, multiples, 0, 0);
+    return formula_atom(self, MULTIPLE, TYPE_NUMBER, multiples, whole, 0);
 }
 
 uint64_t keyword_count(const keyword_use *use) {

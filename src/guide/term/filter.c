@@ -7,6 +7,27 @@
 
 enum { MAX_SEARCH_STATES = 200000 };
 
+static bool holds_all_digit_runs(terms *self, term t) {
+    bool holds = term_accepts(self, t);
+    for (int digit = '0'; holds && digit <= '9'; digit++) {
+        holds = derive(self, t, (uint8_t)digit) == t;
+    }
+    return holds;
+}
+
+// Whether the filter is a multiple, with only bounds that more digits cannot break. Then arithmetic
+// has found a shortest string, all of digits; a search for each remainder would fill the pool.
+static bool ends_by_arithmetic(terms *self, node_kind kind, term a, term b) {
+    for (int side = 0; kind == NODE_AND && side < 2; side++) {
+        const node it = self->nodes[side ? a : b];
+        if ((it.kind == NODE_MULTIPLE || ends_by_arithmetic(self, it.kind, it.a, it.b)) &&
+            it.shortest < UNSPELT_BYTE && holds_all_digit_runs(self, side ? b : a)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // The filter as a node that may be unsolved, unless it reduces to something simpler.
 static term filter_unsolved(terms *self, node_kind kind, term a, term b) {
     const bool both = kind == NODE_AND;
@@ -24,13 +45,18 @@ static term filter_unsolved(terms *self, node_kind kind, term a, term b) {
     }
     term made = node_find(self, kind, a, b, 0);
     if (made == TERM_NOTHING) {
+        const bool solved = accepts || ends_by_arithmetic(self, kind, a, b);
         const node *left = &self->nodes[a];
         const node *right = &self->nodes[b];
         byte_bits first = left->first->bits;
         for (size_t i = 0; both && i < COUNT_OF(first.words); i++) {
             first.words[i] &= right->first->bits.words[i];
         }
-        node fresh = {(uint8_t)kind, accepts ? NODE_ACCEPTS : NODE_UNSOLVED, .a = a, .b = b};
+        node fresh = {(uint8_t)kind,
+                      accepts  ? NODE_ACCEPTS
+                      : solved ? 0
+                               : NODE_UNSOLVED,
+                      .a = a, .b = b};
         fresh.longest = both ? MIN(left->longest, right->longest) : left->longest;
         fresh.shortest = MAX(MAX(left->shortest, both ? right->shortest : 0), accepts ? 0 : 1);
         fresh.first = byte_set_of(self, &first);
