@@ -1,23 +1,37 @@
-// Turns the plainest recursion into repeats: r ::= b r | r a | c becomes b* c a*. A rule such as
-// ws ::= (" " ws)? is then regular, and its masks are cached.
+// Turns the plainest recursion into repeats: r ::= b r | r a | c becomes b* c a*, if that leaves
+// none. A rule such as ws ::= (" " ws)? is then regular, and its masks are cached.
 #include <stdlib.h>
 
 #include "guide/grammar/parts.h"
 
 enum { BEFORE, MIDDLE, AFTER, PLACES };
 
+// PLACES if the alternative leads back to the rule in any other way.
+static int place_of(const grammar *self, uint32_t rule, uint32_t alternative) {
+    const part *it = &self->parts[alternative];
+    const uint32_t group = self->parts[rule].group;
+    if (it->group != group) {
+        return MIDDLE;
+    }
+    size_t ways_back = 0;
+    for (size_t i = 0; it->kind == PART_SEQUENCE && i < it->count; i++) {
+        ways_back += self->parts[child_of(self, it, i)].group == group;
+    }
+    if (ways_back != 1) {
+        return PLACES;
+    }
+    if (child_of(self, it, 0) == rule) {
+        return AFTER;
+    }
+    return child_of(self, it, it->count - 1) == rule ? BEFORE : PLACES;
+}
+
 static void sort_alternative(grammar *self, uint32_t rule, uint32_t alternative,
                              number_list places[PLACES]) {
-    part it = self->parts[alternative];
-    const bool sequence = it.kind == PART_SEQUENCE && it.count > 0;
-    const bool starts = sequence && child_of(self, &it, 0) == rule;
-    if (starts || (sequence && child_of(self, &it, it.count - 1) == rule)) {
-        it.children += starts;
-        it.count--;
-        grammar_push(self, &places[starts ? AFTER : BEFORE], grammar_add(self, &it, NULL));
-    } else {
-        grammar_push(self, &places[MIDDLE], alternative);
-    }
+    const int place = place_of(self, rule, alternative);
+    self->parts[alternative].children += place == AFTER;
+    self->parts[alternative].count -= place != MIDDLE;
+    grammar_push(self, &places[place], alternative);
 }
 
 static uint32_t join_places(grammar *self, uint32_t at, const number_list places[PLACES]) {
@@ -34,22 +48,29 @@ static uint32_t join_places(grammar *self, uint32_t at, const number_list places
     return grammar_add(self, &(part){PART_SEQUENCE, at, .count = count}, items);
 }
 
-uint32_t grammar_make_loops(grammar *self, uint32_t rule, uint32_t body) {
-    const part it = self->parts[body];
-    const bool optional = it.kind == PART_REPEAT && it.least == 0 && it.most == 1;
-    number_list places[PLACES] = {{0}};
-    for (size_t i = 0; (optional || it.kind == PART_CHOICE) && i < it.count; i++) {
-        sort_alternative(self, rule, child_of(self, &it, i), places);
+void grammar_make_loops(grammar *self, uint32_t rule) {
+    const uint32_t link = self->parts[rule].children;
+    const part body = self->parts[self->links.items[link]];
+    const bool optional = body.kind == PART_REPEAT && body.least == 0 && body.most == 1;
+    if (body.group != self->parts[rule].group || !(optional || body.kind == PART_CHOICE)) {
+        return;
     }
-    if (places[BEFORE].count + places[AFTER].count > 0) {
-        if (optional) {
-            const uint32_t empty = grammar_add(self, &(part){PART_SEQUENCE, .at = it.at}, NULL);
-            grammar_push(self, &places[MIDDLE], empty);
+    for (size_t i = 0; i < body.count; i++) {
+        if (place_of(self, rule, child_of(self, &body, i)) == PLACES) {
+            return;
         }
-        body = join_places(self, it.at, places);
     }
+    number_list places[PLACES] = {{0}};
+    for (size_t i = 0; i < body.count; i++) {
+        sort_alternative(self, rule, child_of(self, &body, i), places);
+    }
+    if (optional) {
+        const uint32_t empty = grammar_add(self, &(part){PART_SEQUENCE, .at = body.at}, NULL);
+        grammar_push(self, &places[MIDDLE], empty);
+    }
+    const uint32_t loops = join_places(self, body.at, places);
+    self->links.items[link] = loops;
     for (int place = 0; place < PLACES; place++) {
         free(places[place].items);
     }
-    return body;
 }

@@ -1,7 +1,6 @@
 // Works out which rules to write out, which parts start with one another, and their first bytes.
 // Nothing here recurses, as a chain of rules may be very long.
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/sizes.h"
 #include "guide/grammar/parts.h"
@@ -70,7 +69,8 @@ static bool explore(survey *self, uint32_t start, number_list *finished) {
         self->path.count--;
         if (finished) {
             grammar_push(subject, finished, number);
-        } else if (own->lowest == own->arrival) {
+        }
+        if (own->lowest == own->arrival) {
             close_group(self, number);
         }
     }
@@ -150,9 +150,29 @@ static bool measure_group(survey *self, const uint32_t *members, size_t count) {
                         "parts nest more than 500 deep before their first character");
 }
 
+static bool start_afresh(survey *self) {
+    free(self->marks);
+    self->marks = calloc(self->subject->count, sizeof *self->marks);
+    self->subject->grouped.count = 0;
+    return self->marks ? self->subject->status == TL_OK : grammar_fail_memory(self->subject);
+}
+
+static bool list_reached(survey *self, number_list *reached) {
+    reached->count = 0;
+    return start_afresh(self) && explore(self, self->subject->root, reached);
+}
+
 static bool measure(survey *self, number_list *reached) {
     grammar *subject = self->subject;
-    if (!explore(self, subject->root, reached) || !grammar_find_shortest(subject, reached)) {
+    if (!list_reached(self, reached)) {
+        return false;
+    }
+    for (size_t i = 0; i < reached->count; i++) {
+        if (subject->parts[reached->items[i]].kind == PART_RULE) {
+            grammar_make_loops(subject, reached->items[i]);
+        }
+    }
+    if (!list_reached(self, reached) || !grammar_find_shortest(subject, reached)) {
         return false;
     }
     for (size_t i = 0; i < reached->count; i++) {
@@ -160,8 +180,9 @@ static bool measure(survey *self, number_list *reached) {
         weigh(self, reached->items[i]);
         it->leading = count_leading(subject, it);
     }
-    memset(self->marks, 0, subject->count * sizeof *self->marks);
-    self->waiting.count = 0;
+    if (!start_afresh(self)) {
+        return false;
+    }
     for (size_t i = reached->count; i > 0; i--) {
         if (!explore(self, reached->items[i - 1], NULL)) {
             return false;
@@ -177,9 +198,9 @@ static bool measure(survey *self, number_list *reached) {
 }
 
 bool grammar_measure(grammar *self) {
-    survey work = {self, .marks = calloc(self->count, sizeof(mark))};
+    survey work = {.subject = self};
     number_list reached = {0};
-    const bool measured = work.marks ? measure(&work, &reached) : grammar_fail_memory(self);
+    const bool measured = measure(&work, &reached);
     free(work.marks);
     free(work.path.items);
     free(work.waiting.items);

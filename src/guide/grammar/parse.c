@@ -326,11 +326,10 @@ static bool read_rule(parser *self) {
         return grammar_fail(out, TL_ERR_FORMAT, at, "the rule %.*s is already defined, in line %zu",
                             name_size, out->source + at, grammar_line(out, out->parts[rule].at));
     }
-    const uint32_t written = read_choice(self, &(int){0});
+    const uint32_t body = read_choice(self, &(int){0});
     if (self->at < self->size && !next_is(self, "\r\n")) {
         return fail_unexpected(self);
     }
-    const uint32_t body = out->status == TL_OK ? grammar_make_loops(out, rule, written) : 0;
     out->parts[rule] = (part){PART_RULE, at, (uint32_t)out->links.count, .count = 1};
     return grammar_push(out, &out->links, body) && out->status == TL_OK;
 }

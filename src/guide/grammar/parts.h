@@ -86,10 +86,10 @@ void grammar_free(grammar *self);
 
 bool grammar_parse(grammar *self, size_t size);
 
-// The same strings as `body`, with repeats where an alternative starts or ends with `rule`.
-uint32_t grammar_make_loops(grammar *self, uint32_t rule, uint32_t body);
-
 bool grammar_measure(grammar *self);
+
+// For grammar_measure, once `group` is the same for parts that hold one another.
+void grammar_make_loops(grammar *self, uint32_t rule);
 
 // Sets `shortest` and `shortest_filled` of the `reached` parts.
 bool grammar_find_shortest(grammar *self, const number_list *reached);

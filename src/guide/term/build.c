@@ -5,6 +5,8 @@
 #include "base/sizes.h"
 #include "guide/term/nodes.h"
 
+enum { MAX_FORKS = 8 };
+
 static void add_bits(byte_bits *to, const byte_bits *from) {
     for (size_t i = 0; i < COUNT_OF(to->words); i++) {
         to->words[i] |= from->words[i];
@@ -39,6 +41,23 @@ term term_byte_range(terms *self, uint8_t first, uint8_t last) {
     return made;
 }
 
+// x{a,b} x{c,d} = x{a+c,b+d}, which keeps the stack of an ambiguous parse from growing.
+// TERM_NOTHING if `rest` does not start with a repeat of the same body.
+static term join_repeats(terms *self, const node *head, const node *rest) {
+    const node *next = rest->kind == NODE_CONCAT ? &self->nodes[rest->a] : rest;
+    if (next->kind != NODE_REPEAT || next->a != head->a) {
+        return TERM_NOTHING;
+    }
+    const bool endless = head->c == TERM_UNBOUNDED || next->c == TERM_UNBOUNDED;
+    const uint32_t least = capped_length((uint64_t)head->b + next->b);
+    const uint32_t most = capped_length((uint64_t)head->c + next->c);
+    if (least == TERM_UNBOUNDED || (most == TERM_UNBOUNDED && !endless)) {
+        return TERM_NOTHING;
+    }
+    const term after = rest->kind == NODE_CONCAT ? rest->b : TERM_EMPTY;
+    return term_concat(self, term_repeat(self, head->a, least, most), after);
+}
+
 // `head` is no concatenation.
 static term link(terms *self, term head, term rest) {
     if (head == TERM_NOTHING || rest == TERM_NOTHING) {
@@ -46,6 +65,12 @@ static term link(terms *self, term head, term rest) {
     }
     if (head == TERM_EMPTY || rest == TERM_EMPTY) {
         return head == TERM_EMPTY ? rest : head;
+    }
+    if (self->nodes[head].kind == NODE_REPEAT) {
+        const term joined = join_repeats(self, &self->nodes[head], &self->nodes[rest]);
+        if (joined != TERM_NOTHING) {
+            return joined;
+        }
     }
     const node *a = &self->nodes[head];
     const node *b = &self->nodes[rest];
@@ -172,45 +197,57 @@ static term head_at(const terms *self, size_t index) {
     return (term)(self->stack[index] >> 32);
 }
 
+// Stacks of an ambiguous parse share their ends, so merging them to the bottom could take
+// exponential time. Past a rule, or MAX_FORKS forks, members stay apart until they are derived.
+static int forks_after(const terms *self, term head, int forks) {
+    return self->nodes[head].flags & NODE_IRREGULAR ? 0 : forks;
+}
+
+static term merge(terms *self, size_t start, int forks);
+
 // Members that start alike become one: a x | a y = a (x | y). That makes a trie of words, and
 // merges the stacks of an ambiguous parse.
-static term factor(terms *self, size_t start) {
+static term factor(terms *self, size_t start, int forks) {
     const size_t end = self->stack_size;
     size_t kept = start;
     for (size_t i = start, next = start; i < end; i = next) {
         const term head = head_at(self, i);
-        while (next < end && head_at(self, next) == head) {
+        do {
             terms_push(self, (term)self->stack[next++]);
-        }
-        const term member = link(self, head, union_of_stack(self, end));
+        } while (forks > 0 && next < end && head_at(self, next) == head);
+        const term member = link(self, head, merge(self, end, forks_after(self, head, forks - 1)));
         self->stack[kept++] = member;
     }
     self->stack_size = kept;
     return intern_union(self, start);
 }
 
-term union_of_stack(terms *self, size_t start) {
+static term merge(terms *self, size_t start, int forks) {
     term result = self->stack_size == start + 1 ? (term)self->stack[start] : TERM_NOTHING;
-    if (self->stack_size > start + 1 && terms_descend(self)) {
+    if (self->stack_size > start + 1) {
         // What all members start with is set aside in a loop, as it may be long.
         size_t members = start;
         spread(self, members);
-        while (self->stack_size > members + 1 &&
+        while (forks > 0 && self->stack_size > members + 1 &&
                head_at(self, members) == head_at(self, self->stack_size - 1) &&
                terms_push(self, (term)self->stack[members])) {
+            forks = forks_after(self, head_at(self, members), forks);
             self->stack[members] = head_at(self, members);
             for (size_t i = ++members; i < self->stack_size; i++) {
                 self->stack[i] = (term)self->stack[i];
             }
             spread(self, members);
         }
-        for (result = factor(self, members); members > start; members--) {
+        for (result = factor(self, members, forks); members > start; members--) {
             result = link(self, (term)self->stack[members - 1], result);
         }
-        self->depth--;
     }
     self->stack_size = start;
     return result;
+}
+
+term union_of_stack(terms *self, size_t start) {
+    return merge(self, start, MAX_FORKS);
 }
 
 term term_union(terms *self, const term *members, size_t count) {

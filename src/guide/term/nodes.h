@@ -13,7 +13,7 @@ typedef enum node_kind {
     NODE_EMPTY,
     NODE_BYTES,     // a: the set's number
     NODE_CONCAT,    // a, which is no concatenation itself, then b
-    NODE_UNION,     // a: a list of terms, no two of which start with the same term
+    NODE_UNION,     // a: a list of terms, which seldom start with the same term
     NODE_REPEAT,    // a, from b to c times
     NODE_AND,       // a, b
     NODE_MINUS,     // a without b
