@@ -186,7 +186,9 @@ static void add_part(mask_cache *self, term t) {
     const node it = pool->nodes[head];
     const bool tabled = !(it.flags & NODE_IRREGULAR) && it.kind != NODE_BYTES &&
                         (it.kind == NODE_REPEAT || it.first->count >= WIDE_LEXEME);
-    const bool opens = it.kind == NODE_UNION || it.kind == NODE_RULE;
+    const bool unrolls = !tabled && it.kind == NODE_REPEAT && it.first->count >= WIDE_LEXEME &&
+                         !term_accepts(pool, it.a);
+    const bool opens = unrolls || it.kind == NODE_UNION || it.kind == NODE_RULE;
     if (!(tabled || opens) || pool->nodes[t].first->count == 1 || self->part_count >= MAX_PARTS ||
         term_shortest(pool, t) >= UNSPELT_BYTE) {
         walk_from(&self->direct, TRIE_ROOT, t);
@@ -198,6 +200,13 @@ static void add_part(mask_cache *self, term t) {
         }
     } else if (it.kind == NODE_RULE) {
         add_part(self, term_concat(pool, rule_body(pool, head), rest));
+    } else if (unrolls) {
+        const term others =
+            term_repeat(pool, it.a, it.b - (it.b > 0), it.c - (it.c != TERM_UNBOUNDED));
+        add_part(self, term_concat(pool, it.a, term_concat(pool, others, rest)));
+        if (it.b == 0) {
+            add_part(self, rest);
+        }
     } else if (it.kind == NODE_LEXEME && starts_with_counter(pool, it.a)) {
         const node body = pool->nodes[it.a];
         add_part(self,
