@@ -266,6 +266,7 @@ TEST(a_malformed_schema_is_refused_with_its_path) {
         {"{'type': ", "line 1"},
         {"{'items': {'type': 'text'}}", "/items: \"type\" must be"},
         {"{'properties': {'a': 1}}", "/properties/a: a schema must be"},
+        {"{'properties': {'a\\u0000': false}}", "without U+0000 in its names"},
         {"{'required': true}", "\"required\" must be a list of names"},
         {"{'minLength': -1}", "\"minLength\" must be a whole number"},
         {"{'pattern': '('}", "\"pattern\" has a pattern that cannot be used"},
@@ -299,6 +300,7 @@ TEST(an_unenforced_keyword_is_named_and_the_rest_still_holds) {
     const char *schema = "{'items': {'uniqueItems': true, 'maxItems': 2}}";
     expect(schema, RELAXED, WORDS("[[{},{}]]", "![[1,2,3]]"));
     expect_note(schema, RELAXED, "schema: /items: \"uniqueItems\" is not enforced");
+    expect("{'not': {'patternProperties': {'^(a|b)$': {'const': 1}}}}", RELAXED, WORDS("{'a':2}"));
     expect("{'not': {'$ref': 'other.json'}, 'type': 'null'}", RELAXED, WORDS("null", "!1"));
 }
 

@@ -1,7 +1,8 @@
 """Compares schema guides and the validator with Python's jsonschema, on seeded random schemas.
 
 Every generated document must be valid. On those, on altered copies and on random values, the
-validator must agree with jsonschema, and so must the guide, with properties in any order.
+validator must agree with jsonschema, and so must the guide, with properties in any order. A guide
+that leaves a keyword out must still accept every valid one.
 """
 
 import argparse
@@ -108,13 +109,16 @@ class Checker:
         unusual = re.compile(r"\d[eE]|\.0\b|Infinity|[\ud800-\udfff]")
         verdicts = {text: judge(text) for text in texts if not unusual.search(text)}
         yield from self.validator_faults(schema, verdicts)
-        error = self.ask("init", schema=schema, whitespace=whitespace, property_order="any").get(
-            "error", ""
-        )
-        if error and "satisf" not in error:
+        request = {"schema": schema, "whitespace": whitespace, "property_order": "any"}
+        error = self.ask("init", **request).get("error", "")
+        if "--unenforced" in error:
             self.counts["refused: " + re.sub(r'^.*?" |;.*', "", error)] += 1
-            return
-        self.counts["unsatisfiable" if error else "compiled"] += 1
+            error = self.ask("init", unenforced="warn", **request).get("error", "")
+            verdicts = {text: valid for text, valid in verdicts.items() if valid}
+        else:
+            self.counts["unsatisfiable" if error else "compiled"] += 1
+        if error and "satisfy" not in error:
+            yield error
         for text, valid in verdicts.items():
             self.counts["valid" if valid else "invalid"] += 1
             if (not error and self.ask("check", text=text)["accepted"]) != valid:

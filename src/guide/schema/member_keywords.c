@@ -27,9 +27,13 @@ static literal all_entries(const keyword_use *use,
     }
     const size_t start = use->logic->stack_size;
     const char *name;
+    size_t size;
     json_t *value;
-    json_object_foreach (use->value, name, value) {
-        logic_push(use->logic, read(use, name, value));
+    json_object_keylen_foreach(use->value, name, size, value) {
+        logic_push(use->logic,
+                   size == strlen(name)
+                       ? read(use, name, value)
+                       : keyword_malformed(use, "an object without U+0000 in its names"));
     }
     return formula_all(use->logic, start);
 }

@@ -33,6 +33,7 @@ typedef struct object_case {
     size_t demand_count;
     const clause *left[MAX_DEMANDS];  // to the unnamed properties
     uint32_t left_count;
+    bool waived;  // one of those was refused, so none of them is enforced
     extra_class *extras;
     size_t extra_count;
     size_t extra_capacity;
@@ -61,6 +62,7 @@ static void add_class(object_case *self, term names, literal values, uint32_t se
         if (last && term_is_finite(self->logic->pool, names)) {
             source_refuse(&self->logic->source, TL_ERR_UNSUPPORTED, last->from,
                           "where it must fail for one of a few names that \"properties\" lacks");
+            self->waived = true;
         } else if (source_allocated(
                        &self->logic->source,
                        RESERVE(self->extras, self->extra_capacity, self->extra_count + 1))) {
@@ -95,6 +97,7 @@ static void split_names(object_case *self, size_t index, literal names, literal 
 
 // False if the unnamed properties cannot meet the demands left to them.
 static bool find_extras(object_case *self, size_t required) {
+    self->waived = false;
     self->extra_count = 0;
     self->class_count = 0;
     if (required < self->sizes.most) {
@@ -107,6 +110,10 @@ static bool find_extras(object_case *self, size_t required) {
         self->extra_count = 0;
         add_class(self, normalizer_names(self->owner, self->unnamed), ALWAYS,
                   (1U << self->left_count) - 1);
+    }
+    if (self->waived) {
+        self->left_count = 0;
+        return find_extras(self, required);
     }
     uint32_t met = 0;
     for (size_t i = 0; i < self->extra_count; i++) {
@@ -180,7 +187,9 @@ static void meet_demands(object_case *self, size_t index) {
         return;
     }
     if (index == self->demand_count) {
+        const uint32_t left_count = self->left_count;
         add_shape(self);
+        self->left_count = left_count;
         return;
     }
     const clause *demand = &self->demands[index];
