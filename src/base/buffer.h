@@ -8,7 +8,8 @@
 
 // Makes the malloc'd array `items`, of `capacity` elements, hold at least `needed`.
 #define RESERVE(items, capacity, needed) \
-    ((size_t)(needed) <= (capacity) || array_grow(&(items), &(capacity), (needed), sizeof *(items)))
+    ((size_t)(needed) <= (capacity) ||   \
+     array_grow(&(items), &(capacity), (needed), sizeof(__typeof__(*(items)))))
 
 bool array_grow(void *items_address, size_t *capacity, size_t needed, size_t item_size);
 

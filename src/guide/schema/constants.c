@@ -33,10 +33,10 @@ static constant_id intern(logic *self, constant made, int64_t head, const char *
 
 bool constants_open(logic *self) {
     static const constant FIRST[] = {
-        [NO_KEY] = {TYPE_OBJECT, ""},
-        [CONSTANT_NULL] = {TYPE_NULL, "null"},
-        [CONSTANT_FALSE] = {TYPE_BOOLEAN, "false"},
-        [CONSTANT_TRUE] = {TYPE_BOOLEAN, "true"},
+        [NO_KEY] = {TYPE_OBJECT, .text = ""},
+        [CONSTANT_NULL] = {TYPE_NULL, .text = "null"},
+        [CONSTANT_FALSE] = {TYPE_BOOLEAN, .text = "false"},
+        [CONSTANT_TRUE] = {TYPE_BOOLEAN, .text = "true"},
     };
     for (int i = NO_KEY; i <= CONSTANT_TRUE; i++) {
         intern(self, FIRST[i], i, "", 0);
@@ -45,7 +45,7 @@ bool constants_open(logic *self) {
 }
 
 constant_id constant_of_string(logic *self, const char *text, size_t size) {
-    return intern(self, (constant){TYPE_STRING, text, .size = size}, 0, text, size);
+    return intern(self, (constant){TYPE_STRING, .text = text, .size = size}, 0, text, size);
 }
 
 constant_id constant_of_position(logic *self, size_t position) {

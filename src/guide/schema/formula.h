@@ -29,10 +29,10 @@ enum { NO_KEY = 0, CONSTANT_NULL, CONSTANT_FALSE, CONSTANT_TRUE };
 
 typedef struct constant {
     value_type type;
+    bool pointed;      // an enum has it with a point or an exponent
     const char *text;  // of a string
     size_t size;       // of a string; or the position
     const decimal *number;
-    bool pointed;          // an enum has it with a point or an exponent
     const char *spelling;  // see constant_spelling
     size_t spelling_size;
     uint32_t latest;  // 1 + the last fact on the trail that has this key

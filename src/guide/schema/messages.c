@@ -90,10 +90,11 @@ void source_note(schema_source *self, const char *topic, origin about, const cha
 
 void source_refuse(schema_source *self, tl_status status, origin about, const char *reason) {
     if (!self->relax) {
-        source_fail(self, status, about,
-                    "cannot be enforced %s; remove it, or pass --unenforced warn to check it "
-                    "afterwards",
-                    reason);
+        // The validator could not follow such a reference either.
+        const bool reference = about.keyword && about.keyword[0] == '$';
+        source_fail(self, status, about, "cannot be enforced %s; %s", reason,
+                    reference ? "point it at another part of this schema"
+                              : "remove it, or pass --unenforced warn to check it afterwards");
     } else if (is_news(self, &about, sizeof about)) {
         char text[MESSAGE_SIZE];
         snprintf(text, sizeof text, "is not enforced %s", reason);

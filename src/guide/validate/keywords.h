@@ -60,7 +60,7 @@ typedef struct value_visit value_visit;
 typedef bool keyword_check(const value_visit *at, const keyword_rule *rule);
 
 // Where a keyword has several rows, the first that fits the draft and the value holds.
-typedef struct keyword_row {
+typedef struct keyword_row {  // NOLINT(clang-analyzer-optin.performance.Padding): in reading order
     const char *name;
     unsigned drafts;
     value_form form;

@@ -67,7 +67,7 @@ bool visit_out_of_memory(const value_visit *at) {
 }
 
 static bool halt_at_depth(const value_visit *at) {
-    for (const value_visit *a = at; a && a->place == at->place; a = a->outer) {
+    for (const value_visit *a = at; a->outer && a->place == at->place; a = a->outer) {
         for (const value_visit *b = a->outer; b && b->place == at->place; b = b->outer) {
             if (a->node == b->node) {
                 return visit_halt(at, TL_ERR_LIMIT,
@@ -105,7 +105,7 @@ static size_t part_count(const json_t *value) {
 }
 
 static void add_marks(bool *marks, const bool *more, const json_t *value) {
-    for (size_t i = 0, count = marks ? part_count(value) : 0; i < count; i++) {
+    for (size_t i = 0, count = marks && more ? part_count(value) : 0; i < count; i++) {
         marks[i] |= more[i];
     }
 }
