@@ -6,7 +6,7 @@ import re
 import pytest
 
 STRING = {"type": "string"}
-UNENFORCEABLE = {"type": "array", "items": STRING, "minItems": 2, "uniqueItems": True}
+UNENFORCEABLE = {"type": "array", "prefixItems": [STRING] * 2, "minItems": 2, "uniqueItems": True}
 
 
 def record(**properties):
