@@ -204,6 +204,20 @@ TEST(no_name_comes_twice) {
     expect("{'properties': {'a': {}}}", ANY_ORDER, texts);
 }
 
+TEST(long_items_that_differ_anywhere_are_distinct) {
+    for (int size = 14; size < 120; size += 7) {
+        buffer same = {0};
+        buffer different = {0};
+        assert_true(buffer_printf(&same, "!['%*s','b','%*s']", size, "a", size, "a"));
+        assert_true(buffer_printf(&different, "['%*s','%*s','%-*s','%*s']", size, "a", size, "b",
+                                  size, "a", size, ""));
+        expect("{'items': {'type': 'string'}, 'uniqueItems': true}", COMPACT,
+               WORDS(same.data, different.data));
+        buffer_free(&same);
+        buffer_free(&different);
+    }
+}
+
 TEST(whitespace_follows_its_mode) {
     expect("true", DEFAULTS,
            WORDS("{'a': [1, 2], 'b': {}}", "!{'a':1}", "![1,2]", "![1,  2]", "![ ]", "! 1"));
@@ -375,6 +389,7 @@ int main(void) {
         cmocka_unit_test(random_documents_are_valid_in_every_mode),
         cmocka_unit_test(properties_come_in_the_order_of_the_schema),
         cmocka_unit_test(no_name_comes_twice),
+        cmocka_unit_test(long_items_that_differ_anywhere_are_distinct),
         cmocka_unit_test(whitespace_follows_its_mode),
         cmocka_unit_test(an_escape_counts_as_one_character),
         cmocka_unit_test(older_spellings_hold_where_no_draft_is_stated),

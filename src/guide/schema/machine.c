@@ -8,7 +8,7 @@
 #include "guide/schema/places.h"
 #include "guide/term/characters.h"
 
-enum { MAX_FREE_SPACE = 40 };
+enum { MAX_FREE_SPACE = 40, PIECE_BYTES = 16 };
 
 static const char SPACES[] = " \t\n\r";
 
@@ -157,6 +157,30 @@ static bool is_escaped(const char *text, size_t at) {
     return slashes % 2 == 1;
 }
 
+static term piece_of(machine *self, const char *text, size_t size) {
+    const size_t known = self->piece_keys.count;
+    const uint32_t number = RESERVE(self->pieces, self->piece_capacity, known + 1)
+                                ? interner_add(&self->piece_keys, text, size)
+                                : MAP_NONE;
+    if (number == known) {
+        self->pieces[number] =
+            term_lexeme(self->pool, term_prefix(self->pool, text, size, TERM_EMPTY));
+    }
+    return number == MAP_NONE ? terms_fail_memory(self->pool) : self->pieces[number];
+}
+
+// A mask binds every ending of one start, and plain texts would share only their ends. So the start
+// is cut into pieces, one for each bit of its size, and a new ending adds only a few terms.
+static term text_in_pieces(machine *self, const char *text, size_t size) {
+    size_t left = size - size % PIECE_BYTES;
+    term rest = term_prefix(self->pool, text + left, size - left, TERM_EMPTY);
+    for (; left > 0; left &= left - 1) {
+        const size_t start = left & (left - 1);
+        rest = term_concat(self->pool, piece_of(self, text + start, left - start), rest);
+    }
+    return rest;
+}
+
 // `text` ends with a scalar inside an object or an array.
 static term bind(void *context, uint32_t key, const char *text, size_t size) {
     machine *self = context;
@@ -168,7 +192,7 @@ static term bind(void *context, uint32_t key, const char *text, size_t size) {
                   : !strchr("[, \t\n\r", text[start - 1])) {
         start--;
     }
-    const term read = term_prefix(self->pool, text + start, end - start, TERM_EMPTY);
+    const term read = text_in_pieces(self, text + start, end - start);
     return at.object ? object_bind(self, at, read) : array_bind(self, at, read);
 }
 
@@ -179,6 +203,8 @@ static void machine_free(void *context) {
     interner_free(&self->written_sets);
     interner_free(&self->taken_keys);
     free(self->taken);
+    interner_free(&self->piece_keys);
+    free(self->pieces);
     buffer_free(&self->scratch);
     free(self);
 }

@@ -46,6 +46,9 @@ typedef struct machine {
     interner taken_keys;  // of (strings, counted), numbered as `taken`
     taken_string *taken;
     size_t taken_capacity;
+    interner piece_keys;  // of the text of long names and items, numbered as `pieces`
+    term *pieces;
+    size_t piece_capacity;
     buffer scratch;
 } machine;
 
