@@ -78,7 +78,7 @@ static bool agrees(const char *pattern, regex_use use, const char *const *letter
 static void write_random(buffer *out, uint64_t *seed, int depth) {
     static const char *const ATOMS[] = {"a",    "a",      "b",   "A",      " ",   "é",
                                         "\\n",  "\"",     ".",   "\\w",    "\\W", "[ab]",
-                                        "[^a]", "[\\sé]", "\\d", "\\p{Lu}"};
+                                        "[^a]", "[\\sé]", "\\d", "[A-ZÉ]"};
     static const char *const ASSERTIONS[] = {"^",       "$",       "\\b",       "\\B",     "^",
                                              "$",       "\\A",     "\\z",       "(?<=a)",  "(?<!b)",
                                              "(?<!ab)", "(?<=a.)", "(?<=^a|b)", "(?<!\\s)"};
