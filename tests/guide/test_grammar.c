@@ -197,6 +197,21 @@ TEST(common_ambiguity_needs_few_states) {
     }
 }
 
+TEST(the_worst_ambiguity_adds_few_terms_for_each_byte) {
+    enum { BYTES = 100 };
+    terms *pool = NULL;
+    term start = TERM_NOTHING;
+    buffer text = {0};
+    append_times(&text, "ccbc", BYTES / 4);
+    ASSERT_OK(compile(&pool, &start,
+                      "root ::= r \"c\" | \"c\"+ root{2,3}\nr ::= \"b\"? | root | root+ r? r+",
+                      &error));
+    assert_true(term_matches(pool, start, text.data, text.size));
+    assert_in_range(pool->count, 1, 100 * BYTES);
+    buffer_free(&text);
+    terms_free(pool);
+}
+
 // Random grammars over a and b.
 
 enum { MOST_RULES = 5, MOST_PIECES = 400, LONGEST = 7 };
@@ -431,6 +446,7 @@ int main(void) {
         cmocka_unit_test(long_chains_of_rules_work_or_are_refused),
         cmocka_unit_test(nesting_stops_at_256),
         cmocka_unit_test(common_ambiguity_needs_few_states),
+        cmocka_unit_test(the_worst_ambiguity_adds_few_terms_for_each_byte),
         cmocka_unit_test(random_grammars_have_their_texts_and_no_dead_ends),
         cmocka_unit_test(random_grammars_have_exact_masks_and_finish_within_the_budget),
         cmocka_unit_test(masks_hold_where_a_repeat_of_rules_starts_with_a_wide_class),

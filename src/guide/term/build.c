@@ -203,8 +203,6 @@ static int forks_after(const terms *self, term head, int forks) {
     return self->nodes[head].flags & NODE_IRREGULAR ? 0 : forks;
 }
 
-static term merge(terms *self, size_t start, int forks);
-
 // Members that start alike become one: a x | a y = a (x | y). That makes a trie of words, and
 // merges the stacks of an ambiguous parse.
 static term factor(terms *self, size_t start, int forks) {
@@ -215,14 +213,15 @@ static term factor(terms *self, size_t start, int forks) {
         do {
             terms_push(self, (term)self->stack[next++]);
         } while (forks > 0 && next < end && head_at(self, next) == head);
-        const term member = link(self, head, merge(self, end, forks_after(self, head, forks - 1)));
+        const term member =
+            link(self, head, union_merged(self, end, forks_after(self, head, forks - 1)));
         self->stack[kept++] = member;
     }
     self->stack_size = kept;
     return intern_union(self, start);
 }
 
-static term merge(terms *self, size_t start, int forks) {
+term union_merged(terms *self, size_t start, int forks) {
     term result = self->stack_size == start + 1 ? (term)self->stack[start] : TERM_NOTHING;
     if (self->stack_size > start + 1) {
         // What all members start with is set aside in a loop, as it may be long.
@@ -247,7 +246,7 @@ static term merge(terms *self, size_t start, int forks) {
 }
 
 term union_of_stack(terms *self, size_t start) {
-    return merge(self, start, MAX_FORKS);
+    return union_merged(self, start, MAX_FORKS);
 }
 
 term term_union(terms *self, const term *members, size_t count) {

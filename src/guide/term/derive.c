@@ -121,7 +121,9 @@ term derive_uncached(terms *self, term t, uint8_t byte) {
     if (it->flags & NODE_HAS_ONE && it->one_byte == byte) {
         return it->one_next;
     }
-    const term next = derive_by_form(self, t, byte, NULL);
+    const term next = self->owner.ambiguous && it->flags & NODE_IRREGULAR
+                          ? derive_stacks(self, t, byte)
+                          : derive_by_form(self, t, byte, NULL);
     remember(self, &self->nodes[t], byte, next);
     return next;
 }

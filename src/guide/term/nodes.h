@@ -58,6 +58,34 @@ typedef struct node {
     term *next;  // by rank in `first`: the derivative + 1, or 0 if unknown; may be NULL
 } node;
 
+// For derive_stacks. A mark holds while it equals the round.
+typedef struct stack_mark {
+    uint32_t gathered;
+    uint32_t listed;
+    uint32_t merged;
+    uint32_t last_tail;  // + 1
+    term merged_for;     // the head whose tails it joined last, if `merged` holds
+} stack_mark;
+
+typedef struct stack_tail {
+    term tail;
+    uint32_t earlier;  // of the same head, + 1
+} stack_tail;
+
+typedef struct stack_scratch {
+    uint32_t round;
+    uint8_t byte;
+    stack_mark *marks;  // by term
+    size_t mark_count;
+    size_t mark_capacity;
+    stack_tail *tails;
+    size_t tail_count;
+    size_t tail_capacity;
+    term *heads;
+    size_t head_count;
+    size_t head_capacity;
+} stack_scratch;
+
 struct terms {
     node *nodes;  // moves whenever a term is made
     size_t count;
@@ -80,6 +108,7 @@ struct terms {
     size_t stack_size;
     size_t stack_capacity;
     int depth;
+    stack_scratch stacks;
 
     term_owner owner;
     tl_status status;
@@ -123,9 +152,13 @@ static inline term union_member(const terms *self, term t, size_t index) {
 // The union of the terms on the stack from `start`, which it pops.
 term union_of_stack(terms *self, size_t start);
 
+// The same, but members that start alike are merged through at most `forks` forks.
+term union_merged(terms *self, size_t start, int forks);
+
 term filter_solved(terms *self, node_kind kind, term a, term b);
 term multiple_derive(terms *self, term t, uint8_t byte);
 term rule_body(terms *self, term t);
+term derive_stacks(terms *self, term t, uint8_t byte);
 term derive_uncached(terms *self, term t, uint8_t byte);
 
 // term_derive, for loops.

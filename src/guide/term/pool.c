@@ -185,6 +185,9 @@ void terms_free(terms *self) {
     free((void *)self->sets);
     arena_free(&self->memory);
     free(self->stack);
+    free(self->stacks.marks);
+    free(self->stacks.tails);
+    free(self->stacks.heads);
     free(self);
 }
 

@@ -104,6 +104,8 @@ typedef struct term_owner {
     // What a binding stands for, given all the text before it.
     term (*bind)(void *context, uint32_t key, const char *text, size_t size);
     void (*free)(void *context);
+    // Many parses may be open at once. Such an owner has no bindings, and `expand` makes no term.
+    bool ambiguous;
 } term_owner;
 
 // The pool frees the owner.
