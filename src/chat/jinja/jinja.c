@@ -63,8 +63,8 @@ static value import_value(machine *m, const json_t *source, bool untrusted);
 static void import_members(machine *m, dict *target, const json_t *source, bool untrusted) {
     json_t *object = (json_t *)source;  // jansson's iterators take no const
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-        const value key =
-            import_string(m, json_object_iter_key(at), json_object_iter_key_len(at), untrusted);
+        const char *name = json_object_iter_key(at);  // jansson parses no key with a NUL
+        const value key = import_string(m, name, strlen(name), untrusted);
         dict_set(m, target, key, import_value(m, json_object_iter_value(at), untrusted));
     }
 }
