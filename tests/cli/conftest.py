@@ -1,4 +1,4 @@
-"""What the tests of the command share: a way to run it, and the tiny models."""
+"""What the tests of the command share: a way to run it, a hub, and the tiny models."""
 
 import json
 import os
@@ -7,6 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from mock_hub import Hub
+from pulling import User, serving
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -62,6 +64,16 @@ def tokenloom(tmp_path):
     if not path.is_file():
         pytest.fail(f"{path} is not built; run make, or set TOKENLOOM")
     return Command(path, tmp_path)
+
+
+@pytest.fixture
+def hub():
+    yield from serving(Hub())
+
+
+@pytest.fixture
+def user(tokenloom, hub):
+    return User(tokenloom, hub)
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from mock_hub import Fault, Hub, blob_name
-from pulling import MODEL, NAME, WEIGHTS, User, contents, serving
+from mock_hub import Fault, blob_name
+from pulling import MODEL, NAME, WEIGHTS, contents
 
 GGUF_NAMES = [
     "Tiny-1.5B-BF16.gguf",
@@ -20,16 +20,6 @@ GGUF_NAMES = [
     "Tiny-1.5B-F32-00002-of-00002.gguf",
 ]
 GGUFS = {name: name.encode() for name in [*GGUF_NAMES, "README.md", "config.json"]}
-
-
-@pytest.fixture
-def hub():
-    yield from serving(Hub())
-
-
-@pytest.fixture
-def user(tokenloom, hub):
-    return User(tokenloom, hub)
 
 
 def without(files, *names):

@@ -14,16 +14,6 @@ CONTENT = MODEL[WEIGHTS]
 
 
 @pytest.fixture
-def hub():
-    yield from serving(Hub())
-
-
-@pytest.fixture
-def user(tokenloom, hub):
-    return User(tokenloom, hub)
-
-
-@pytest.fixture
 def other_host():
     yield from serving(Hub())
 
@@ -198,7 +188,8 @@ def test_the_token_does_not_follow_a_redirect_or_a_page_to_another_host(user, hu
     user.leave_part(CONTENT[:1000])
     assert contents(user.pull(HF_TOKEN="hf_secret")) == MODEL
     assert {request.authorization for request in hub.requests} == {"Bearer hf_secret"}
-    assert [request.authorization for request in other_host.requests] == [None, None]
+    assert {request.authorization for request in other_host.requests} == {None}
+    assert any("/tree/" in request.path for request in other_host.requests)
     assert ranges(other_host) == ["bytes=1000-"]
 
 
