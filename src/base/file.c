@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,4 +78,9 @@ void file_drop_pages(const void *start, size_t size) {
     if (size >= skipped + page) {
         madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
     }
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }

@@ -17,6 +17,9 @@ path_kind path_kind_of(const char *path);
 // "folder/name", which the caller frees; NULL when out of memory.
 char *path_join(const char *folder, const char *name);
 
+// In any letter case. `extension` starts with its dot.
+bool path_has_extension(const char *path, const char *extension);
+
 typedef struct mapped_file {
     const uint8_t *data;  // never NULL, even for an empty file
     size_t size;

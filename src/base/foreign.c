@@ -26,9 +26,13 @@ const char *foreign_content(const void *data, size_t size) {
     if (size == 0) {
         return "empty";
     }
+    const char *text = data;
+    for (; size > 0 && (*text == '\n' || *text == '\r'); size--) {  // web pages often start so
+        text++;
+    }
     for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++) {
         const size_t length = strlen(SIGNATURES[i].start);
-        if (size >= length && strncasecmp(data, SIGNATURES[i].start, length) == 0) {
+        if (size >= length && strncasecmp(text, SIGNATURES[i].start, length) == 0) {
             return SIGNATURES[i].description;
         }
     }

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/foreign.h"
+
 static void variant_clear(chat_variant *self) {
     jinja_free(self->compiled);
     *self = (chat_variant){0};
@@ -17,6 +20,13 @@ void chat_compile(tl_chat_template *self, chat_variant_name which, const char *t
                   const char *name) {
     chat_variant *target = &self->variants[which];
     variant_clear(target);
+    // Almost any text is a valid template, and such a one would take the conversation's place.
+    const char *foreign = size > 0 ? foreign_content(text, size) : NULL;
+    if (foreign) {
+        error_set(&target->failure, TL_ERR_FORMAT, "%s: not a chat template: it is %s", name,
+                  foreign);
+        return;
+    }
     const size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     if (jinja_compile(&target->compiled, text + start, size - start, name, &target->failure)) {
         target->compiled = NULL;
@@ -60,6 +70,11 @@ void chat_clear(tl_chat_template *self) {
 static tl_status read_path(tl_chat_template *self, const char *path, tl_error *error) {
     if (path_kind_of(path) == PATH_FOLDER) {
         return chat_read_folder(self, path, error);
+    }
+    if (path_has_extension(path, ".json") || path_has_extension(path, ".jinja") ||
+        path_has_extension(path, ".safetensors")) {
+        return FAIL(error, TL_ERR_FORMAT, "%s: this is only part of a model; give its folder",
+                    path);
     }
     gguf_file file;
     TRY(gguf_open(&file, path, error));

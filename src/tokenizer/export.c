@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/disk.h"
+#include "base/file.h"
 #include "tokenizer/characters.h"
-#include "tokenizer/sources.h"
 
 // The reverse of bytes_from_spelling: the bytes that are not printable Latin-1 follow U+0100.
 static bool append_letter(buffer *out, unsigned byte) {

@@ -65,7 +65,9 @@ static tl_status in_model(tl_status status, tl_error *error) {
 tl_status pipeline_from_json(tl_tokenizer *self, const json_t *root, tl_error *error) {
     const json_t *model = field_get(root, "model");
     if (!json_is_object(model)) {
-        return FAIL(error, TL_ERR_FORMAT, "not a tokenizer.json: it has no \"model\" object");
+        return FAIL(error, TL_ERR_FORMAT,
+                    "not a tokenizer.json: it has no \"model\" object; for a vocab.json, give its "
+                    "folder");
     }
     TRY(in_model(json_check_model(self, model, error), error));
     TRY(json_read_components(self, root, error));

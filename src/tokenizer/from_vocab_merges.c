@@ -80,7 +80,7 @@ static tl_status find_family(assembly *self, bool has_pattern) {
 }
 
 static tl_status add_merges(assembly *self, const mapped_file *file, const char *path) {
-    const char *foreign = file->size > 0 ? foreign_content(file->data, file->size) : NULL;
+    const char *foreign = foreign_content(file->data, file->size);
     if (foreign) {
         return FAIL(self->error, TL_ERR_FORMAT, "%s: it is %s", path, foreign);
     }

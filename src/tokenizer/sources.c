@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/foreign.h"
@@ -30,9 +29,21 @@ static tl_status refuse_pattern(const tl_tokenizer_options *options, const char 
     return TL_OK;
 }
 
-bool path_has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
+// Files that lie beside a vocabulary, and are mistaken for it.
+static tl_status refuse_neighbour(const char *path, tl_error *error) {
+    static const char *const causes[][2] = {
+        {".model", "SentencePiece's own format is not read; give a tokenizer.json or a GGUF file"},
+        {".safetensors", "weights hold no vocabulary; give the model's folder"},
+        {".txt",
+         "not a vocabulary by itself; give a tokenizer.json, or a folder with vocab.json "
+         "and merges.txt"},
+    };
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        if (path_has_extension(path, causes[i][0])) {
+            return FAIL(error, TL_ERR_UNSUPPORTED, "%s: %s", path, causes[i][1]);
+        }
+    }
+    return TL_OK;
 }
 
 static tl_status read_text(tl_tokenizer *self, fragment content, const char *source,
@@ -47,7 +58,11 @@ static tl_status read_text(tl_tokenizer *self, fragment content, const char *sou
     }
     TRY(refuse_pattern(options, source, error));
     json_t *root = NULL;
-    TRY(json_parse(&root, content.data, content.size, source, error));
+    const tl_status parsed = json_parse(&root, content.data, content.size, source, error);
+    if (parsed != TL_OK) {
+        TRY(foreign_content(content.data, content.size) ? TL_OK : refuse_neighbour(source, error));
+        return parsed;
+    }
     const tl_status status = json_is_object(root)
                                  ? pipeline_from_json(self, root, error)
                                  : FAIL(error, TL_ERR_FORMAT, "expected a JSON object");
@@ -126,10 +141,15 @@ static tl_status read_folder_files(tl_tokenizer *self, const char *folder, json_
     tl_status status = TL_OK;
     if (!whole || !vocab) {
         status = FAIL_MEMORY(error);
-    } else if (path_kind_of(whole) == PATH_MISSING && path_kind_of(vocab) != PATH_MISSING) {
+    } else if (path_kind_of(whole) != PATH_MISSING) {
+        status = read_file(self, whole, options, error);
+    } else if (path_kind_of(vocab) != PATH_MISSING) {
         status = pipeline_from_vocab_merges(self, folder, settings, options->pattern, error);
     } else {
-        status = read_file(self, whole, options, error);
+        status = FAIL(error, TL_ERR_IO,
+                      "%s: no vocabulary: expected tokenizer.json, or vocab.json and merges.txt; "
+                      "tokenizer.model and vocab.txt are not read",
+                      folder);
     }
     free(whole);
     free(vocab);

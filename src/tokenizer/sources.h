@@ -13,9 +13,6 @@ tl_status pipeline_from_path(tl_tokenizer *self, const char *path,
 tl_status pipeline_from_memory(tl_tokenizer *self, fragment content,
                                const tl_tokenizer_options *options, tl_error *error);
 
-// In any letter case. `extension` starts with its dot.
-bool path_has_extension(const char *path, const char *extension);
-
 // Whether the first line looks like one of a rank file.
 bool tiktoken_starts(fragment content);
 

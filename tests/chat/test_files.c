@@ -63,6 +63,26 @@ TEST(a_missing_or_broken_template_is_named) {
     assert_refused("{'chat_template':", TL_ERR_FORMAT, "tokenizer_config.json");
 }
 
+TEST(a_failed_download_is_not_taken_for_a_template) {
+    static const char *const rows[][2] = {
+        {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},
+        {"\n\n<!DOCTYPE html>\n<html>", "web page"},
+        {"Entry not found", "server's error"},
+        {"\xFF\xFE{", "UTF-16"},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof rows[0]; i++) {
+        const char *path = save("foreign", "chat_template.jinja", rows[i][0]);
+        tl_chat_template *chat = NULL;
+        ASSERT_FAILS(tl_chat_template_load(&chat, path, &error), TL_ERR_FORMAT, rows[i][1]);
+    }
+}
+
+TEST(one_file_of_a_folder_asks_for_the_folder) {
+    tl_chat_template *chat = NULL;
+    const char *path = CHAT_FIXTURES "vocabulary/tokenizer_config.json";
+    ASSERT_FAILS(tl_chat_template_load(&chat, path, &error), TL_ERR_FORMAT, "give its folder");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_config_gives_a_template_and_tokens_in_either_form),
@@ -70,6 +90,8 @@ int main(void) {
         cmocka_unit_test(a_template_file_outranks_the_config_however_it_was_saved),
         cmocka_unit_test(special_tokens_map_outranks_only_an_old_config),
         cmocka_unit_test(a_missing_or_broken_template_is_named),
+        cmocka_unit_test(a_failed_download_is_not_taken_for_a_template),
+        cmocka_unit_test(one_file_of_a_folder_asks_for_the_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -122,6 +122,17 @@ TEST(a_bad_pair_of_files_is_refused_by_name) {
     assert_refused(folder, "gpt2", TL_ERR_FORMAT, "merges.txt: line 2");
     write_text("pair/merges.txt", "h x\n");
     assert_refused(folder, "gpt2", TL_ERR_FORMAT, "the vocabulary lacks");
+    write_text("pair/merges.txt", "");
+    assert_refused(folder, "gpt2", TL_ERR_FORMAT, "merges.txt: it is empty");
+}
+
+TEST(a_file_mistaken_for_a_vocabulary_says_what_to_give) {
+    assert_refused(write_text("old/tokenizer.model", "\n\x0E\n\x05<unk>"), NULL, TL_ERR_UNSUPPORTED,
+                   "SentencePiece's own format");
+    assert_refused(scratch_path("old"), NULL, TL_ERR_IO, "old: no vocabulary: expected");
+    assert_refused(write_text("merges.txt", "h i\n"), NULL, TL_ERR_UNSUPPORTED, "or a folder");
+    assert_refused(write_text("vocab.json", VOCAB), NULL, TL_ERR_FORMAT, "give its folder");
+    assert_refused(write_text("a.safetensors", "h"), NULL, TL_ERR_UNSUPPORTED, "model's folder");
 }
 
 TEST(the_end_token_is_the_one_named_or_else_a_well_known_one) {
@@ -143,6 +154,7 @@ int main(void) {
         cmocka_unit_test(a_tokenizer_json_loads_from_memory),
         cmocka_unit_test(vocab_json_and_merges_txt_follow_the_folder_s_settings),
         cmocka_unit_test(a_bad_pair_of_files_is_refused_by_name),
+        cmocka_unit_test(a_file_mistaken_for_a_vocabulary_says_what_to_give),
         cmocka_unit_test(the_end_token_is_the_one_named_or_else_a_well_known_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
