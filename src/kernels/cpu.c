@@ -121,10 +121,11 @@ typedef struct project_job {
     const projection *list;
 } project_job;
 
-static void project_partial_panel(const project_job *job, const projection *target, int panel) {
+static void project_partial_panel(const project_job *job, const projection *target, int panel,
+                                  int start, int end) {
     float strip[STRIP_ROWS * PANEL_ROWS];
-    for (int first = 0; first < job->rows; first += STRIP_ROWS) {
-        const int rows = MIN(STRIP_ROWS, job->rows - first);
+    for (int first = start; first < end; first += STRIP_ROWS) {
+        const int rows = MIN(STRIP_ROWS, end - first);
         multiply_strip(job->kernels, target->by, panel, &job->in, first, rows, strip);
         for (size_t r = 0; r < (size_t)rows; r++) {
             float *out =
@@ -137,6 +138,26 @@ static void project_partial_panel(const project_job *job, const projection *targ
     }
 }
 
+static void project_rows(const project_job *job, const projection *target, int panel, int start,
+                         int end) {
+    if (panel_width(target->by, panel) < PANEL_ROWS) {
+        project_partial_panel(job, target, panel, start, end);
+        return;
+    }
+    float bias[PANEL_ROWS];
+    product whole = panel_product(target->by, panel, &job->in, start, end - start, bias);
+    whole.add = target->add;
+    whole.out_stride = (size_t)target->by->weight.rows;
+    whole.out = target->out + start * whole.out_stride + (size_t)panel * PANEL_ROWS;
+    job->kernels->multiply(&whole);
+}
+
+_Static_assert(PANEL_ROWS == 32, "a word of a mask stands for a panel");
+
+static bool wants_panel(const projection *target, int row, int panel) {
+    return !target->masks[row] || target->masks[row][panel] != 0;
+}
+
 static void project_task(void *context, int panel, int thread) {
     (void)thread;
     const project_job *job = context;
@@ -144,16 +165,15 @@ static void project_task(void *context, int panel, int thread) {
     for (; panel >= matrix_panel_count(&target->by->weight); target++) {
         panel -= matrix_panel_count(&target->by->weight);
     }
-    if (panel_width(target->by, panel) < PANEL_ROWS) {
-        project_partial_panel(job, target, panel);
-        return;
+    for (int start = 0, end = 0; start < job->rows; start = end + 1) {
+        end = target->masks ? start : job->rows;
+        while (end < job->rows && wants_panel(target, end, panel)) {
+            end++;
+        }
+        if (end > start) {
+            project_rows(job, target, panel, start, end);
+        }
     }
-    float bias[PANEL_ROWS];
-    product whole = panel_product(target->by, panel, &job->in, 0, job->rows, bias);
-    whole.add = target->add;
-    whole.out = target->out + (size_t)panel * PANEL_ROWS;
-    whole.out_stride = (size_t)target->by->weight.rows;
-    job->kernels->multiply(&whole);
 }
 
 static void project(device *base, const operand *in, int rows, const projection *list, int count) {

@@ -17,6 +17,9 @@ typedef struct projection {
     const linear *by;
     float *out;  // [rows, by->weight.rows]
     bool add;    // to what `out` holds
+    // NULL, or for each row NULL or a bit for each output. Only the outputs whose bit is set are
+    // sure to be written.
+    const uint32_t *const *masks;
 } projection;
 
 typedef struct attention_shape {

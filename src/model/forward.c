@@ -41,9 +41,9 @@ static attention remember(const pass *p, const layer *l, int index) {
     const bool blocks = takes_blocks(&l->query) || takes_blocks(&l->key) || takes_blocks(&l->value);
     const operand normed = normalize(p, &l->attention_norm, blocks);
     const projection parts[] = {
-        {&l->query, memory->queries, false},
-        {&l->key, memory->keys, false},
-        {&l->value, memory->values, false},
+        {&l->query, .out = memory->queries},
+        {&l->key, .out = memory->keys},
+        {&l->value, .out = memory->values},
     };
     p->run->project(p->device, &normed, p->rows, parts, 3);
     const attention heads = {
@@ -70,7 +70,7 @@ static void keep_wanted_rows(pass *p) {
 }
 
 static void add_to_x(const pass *p, const linear *by, const operand *in) {
-    p->run->project(p->device, in, p->rows, &(projection){by, p->memory->x, true}, 1);
+    p->run->project(p->device, in, p->rows, &(projection){by, p->memory->x, .add = true}, 1);
 }
 
 static void attend(const pass *p, const layer *l, const attention *heads) {
@@ -108,6 +108,7 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
         feed_forward(&p, l);    // x += mlp(norm(x))
     }
     const operand normed = normalize(&p, &model->final_norm, takes_blocks(&model->output));
-    p.run->project(p.device, &normed, p.rows, &(projection){&model->output, logits, false}, 1);
+    p.run->project(p.device, &normed, p.rows,
+                   &(projection){&model->output, logits, .masks = self->masks}, 1);
     return TL_OK;
 }

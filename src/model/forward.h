@@ -24,6 +24,9 @@ typedef struct row {
     // another sequence makes a tree: this row's sequence, which must be empty, forks from there.
     int parent;
     bool wants_logits;
+    // NULL, or a bit for each of the model's tokens: only the logits of those that are set are sure
+    // to be written, and few take less time.
+    const uint32_t *mask;
 } row;
 
 // Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set. `model` must outlive it.

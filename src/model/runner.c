@@ -42,6 +42,7 @@ static size_t lay_out(runner *self) {
     self->tokens = carve(&from, 1, sizeof(int));
     self->positions = carve(&from, 1, sizeof(int));
     self->wanted = carve(&from, 1, sizeof(int));
+    self->masks = carve(&from, 1, sizeof *self->masks);
     self->places = carve(&from, PAGE_TOKENS, sizeof(kv_place));
     return from.used;
 }
@@ -192,6 +193,7 @@ tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error)
             place_ancestors(self, rows, i);
         }
         if (rows[i].wants_logits) {
+            self->masks[self->wanted_count] = rows[i].mask;
             self->wanted[self->wanted_count++] = i;
         }
         if (self->model->rope_frequencies) {

@@ -27,6 +27,7 @@ struct runner {
     int *positions;
     int *wanted;  // the rows that want logits
     int wanted_count;
+    const uint32_t **masks;  // of those rows
     // Row i in its own sequence, for each row; then the places where a branch that starts in this
     // pass needs its own copy of an ancestor's key and value.
     kv_place *places;

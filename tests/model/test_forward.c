@@ -43,7 +43,7 @@ static int add_rows(row *rows, int total, kv_sequence *sequence, int text, int p
                     int parent) {
     for (int i = 0; i < count; i++, total++) {
         rows[total] = (row){sequence, token_of(text, position + i), position + i,
-                            i == 0 ? parent : total - 1, true};
+                            i == 0 ? parent : total - 1, .wants_logits = true};
     }
     return total;
 }
@@ -103,6 +103,35 @@ static int tear_down(void **state) {
     free(b->logits);
     free(b);
     return 0;
+}
+
+static void a_mask_spares_other_logits_and_changes_none_of_its_own(void **state) {
+    bench *b = *state;
+    const int size = b->model->shape.vocabulary_size;
+    const int only[] = {3, -1, size - 1, 100, 101, -1, 3};  // -1 is every token
+    enum { ROWS = COUNT_OF(only), WORDS = 32 };
+    assert_in_range(size, 128, WORDS * 32);
+    uint32_t masks[ROWS][WORDS] = {{0}};
+    row rows[ROWS];
+    kv_sequence sequence = {0};
+    add_rows(rows, 0, &sequence, 0, 0, ROWS, -1);
+    for (int i = 0; i < ROWS; i++) {
+        if (only[i] >= 0) {
+            masks[i][only[i] / 32] = UINT32_C(1) << only[i] % 32;
+            rows[i].mask = masks[i];
+        }
+    }
+    memset(b->logits, 0, ROWS * b->row_bytes);
+    ASSERT_OK(forward(b->runner, rows, ROWS, (float *)b->logits, &error));
+    for (int i = 0; i < ROWS; i++) {
+        const float *got = (const float *)(b->logits + i * b->row_bytes);
+        const float *expected = (const float *)(b->expected + i * b->row_bytes);
+        const int first = MAX(only[i], 0);
+        assert_memory_equal(got + first, expected + first,
+                            only[i] < 0 ? b->row_bytes : sizeof *got);
+        assert_true(expected[64] != 0 && (got[64] != 0) == (only[i] < 0));
+    }
+    drop(b, &sequence);
 }
 
 static void threads_batches_and_instruction_sets_change_no_bit(void **state) {
@@ -242,6 +271,7 @@ int main(void) {
     cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, &variants[i])
         const struct CMUnitTest tests[] = {
             ON_VARIANT(threads_batches_and_instruction_sets_change_no_bit),
+            ON_VARIANT(a_mask_spares_other_logits_and_changes_none_of_its_own),
             ON_VARIANT(a_sequence_has_the_same_bits_beside_others),
             ON_VARIANT(a_fork_shares_pages_and_copies_only_the_one_it_writes),
             ON_VARIANT(rolling_back_leaves_no_trace_and_returns_pages),
