@@ -24,7 +24,8 @@ tl_status choice_memory_start(choice_memory *self, size_t width, size_t token_co
     self->words = DIVIDE_UP(MAX(width, token_count), 32);
     self->masked = calloc(width, sizeof *self->masked);
     self->mask = calloc(self->words, sizeof *self->mask);
-    if (!self->masked || !self->mask) {
+    self->chances = calloc(width, sizeof *self->chances);
+    if (!self->masked || !self->mask || !self->chances) {
         return FAIL_MEMORY(error);
     }
     return tl_sampler_new(&self->sampler, width, error);
@@ -34,13 +35,29 @@ void choice_memory_free(choice_memory *self) {
     tl_sampler_free(self->sampler);
     free(self->masked);
     free(self->mask);
+    free(self->chances);
+}
+
+static tl_status draw(const attempt *self, const float *logits, tl_error *error) {
+    const position *at = self->at;
+    choice_memory *memory = self->memory;
+    const bool judges = at->drafted.rule != ACCEPT_EXACT;
+    float *chances = judges ? memory->chances : at->chances;
+    if (chances) {
+        TRY(tl_sample_distribution(chances, memory->sampler, logits, self->sampling, &at->history,
+                                   error));
+    }
+    if (judges) {
+        self->out->token = accept_or_replace(&at->drafted, chances, memory->width, at->random);
+        return TL_OK;
+    }
+    return sampler_choose(&self->out->token, memory->sampler, logits, self->sampling, &at->history,
+                          at->random, error);
 }
 
 static tl_status sample(const attempt *self, const float *logits, tl_error *error) {
     const double start = system_milliseconds();
-    const tl_status status =
-        sampler_choose(&self->out->token, self->memory->sampler, logits, self->sampling,
-                       &self->at->history, self->at->random, error);
+    const tl_status status = draw(self, logits, error);
     self->out->sampler_ms += system_milliseconds() - start;
     return status;
 }
@@ -75,7 +92,8 @@ static tl_status choose_under(const attempt *self, unsigned flags, tl_error *err
     TRY(tl_guide_mask(memory->mask, self->at->guide, flags, error));
     if (!mask_row(memory, self->at->logits)) {
         tl_token best = 0;
-        TRY(row_best(&best, self->at->logits, memory->width, error));
+        const float *row = self->at->masked ? memory->masked : self->at->logits;
+        TRY(row_best(&best, row, memory->width, error));
         if (!mask_row(memory, NULL)) {
             return FAIL(error, TL_ERR_NO_TOKEN, "the guide allows no token after %zu",
                         self->at->history.count - self->at->history.prompt_count);
@@ -88,7 +106,8 @@ static tl_status choose_within_budget(const attempt *self, unsigned flags, tl_er
     tl_guide_state *guide = self->at->guide;
     bool allowed = false;
     // If the best of all tokens is allowed, it is the best of those allowed: no mask is needed.
-    if (self->sampling->temperature <= 0 && sample(self, self->at->logits, NULL) == TL_OK &&
+    if (self->sampling->temperature <= 0 && !self->at->masked &&
+        sample(self, self->at->logits, NULL) == TL_OK &&
         (size_t)self->out->token < self->memory->token_count) {
         TRY(tl_guide_allows(&allowed, guide, self->out->token, flags, error));
     }

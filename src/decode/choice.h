@@ -4,6 +4,7 @@
 #define DECODE_CHOICE_H
 
 #include "base/error.h"
+#include "sample/accept.h"
 #include "tokenloom/guide.h"
 #include "tokenloom/sample.h"
 
@@ -13,16 +14,20 @@ typedef struct choice_memory {
     size_t token_count;  // of the tokenizer, or 0 if there is none
     tl_sampler *sampler;
     float *masked;   // [width]
+    float *chances;  // [width]
     uint32_t *mask;  // [words]; has a bit for each logit and for each token
     size_t words;
 } choice_memory;
 
 typedef struct position {
     const float *logits;  // raw
+    bool masked;  // only those that the guide allows are there; if that is one, perhaps none
     tl_history history;
     double random;
     tl_guide_state *guide;  // after the history's output, or NULL
     bool finishing;
+    drafted_token drafted;  // changes the choice unless its rule is ACCEPT_EXACT
+    float *chances;         // NULL, or gets the distribution that the token is drawn from
 } position;
 
 typedef struct choice {

@@ -34,7 +34,8 @@ static tl_status record_settings(tl_engine *self, const tl_options *options,
     return tl_options_set(out, "kv_type", BLOCK_TRAITS[settings->kv_type].name, error);
 }
 
-static tl_status start(tl_engine *self, const tl_options *options, tl_error *error) {
+static tl_status start(tl_engine *self, const tl_options *options, const tl_engine *beside,
+                       tl_error *error) {
     const model_shape *shape = &self->model->shape;
     self->context = (int)option_integer(options, "context", shape->context);
     if (self->context > shape->context) {
@@ -53,29 +54,37 @@ static tl_status start(tl_engine *self, const tl_options *options, tl_error *err
         .isa = option_text(options, "isa", "auto"),
         .batch_size = self->batch_size,
         .kv_type = option_block_type(options, "kv_type", BLOCK_F16),
+        .beside = beside ? beside->runner : NULL,
     };
     TRY(runner_new(&self->runner, self->model, &settings, error));
     const tl_tokenizer *tokenizer = self->model->tokenizer;
     TRY(choice_memory_start(&self->choosing, (size_t)shape->vocabulary_size,
                             tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
+    self->costs.prior = strcmp(runner_isa(self->runner), "avx512") == 0 ? 0.1 : 0.2;
+    TRY(companion_start(&self->drafting, self, options, "draft_model", error));
     return record_settings(self, options, &settings, error);
 }
 
-tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
-                        tl_error *error) {
+tl_status engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
+                     const tl_engine *beside, tl_error *error) {
     *out = NULL;
     tl_engine *engine = calloc(1, sizeof *engine);
     if (!engine) {
         return FAIL_MEMORY(error);
     }
     engine->model = model;
-    const tl_status status = start(engine, options, error);
+    const tl_status status = start(engine, options, beside, error);
     if (status != TL_OK) {
         tl_engine_free(engine);
         return status;
     }
     *out = engine;
     return TL_OK;
+}
+
+tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
+                        tl_error *error) {
+    return engine_new(out, model, options, NULL, error);
 }
 
 void tl_engine_free(tl_engine *engine) {
@@ -85,6 +94,7 @@ void tl_engine_free(tl_engine *engine) {
     while (engine->queue) {
         tl_request_cancel(engine->queue);
     }
+    companion_free(&engine->drafting);
     if (engine->runner) {
         prefixes_clear(&engine->prefixes, runner_cache(engine->runner));
         runner_free(engine->runner);
@@ -95,6 +105,7 @@ void tl_engine_free(tl_engine *engine) {
     free(engine->served);
     free(engine->rows);
     free(engine->logits);
+    free(engine->masks);
     free(engine);
 }
 
@@ -114,7 +125,7 @@ static tl_status refuse_contradiction(const char *name, const json_t *given, con
     json_dumpb(in_force, ours, sizeof ours - 1, JSON_ENCODE_ANY);
     return FAIL(error, TL_ERR_ARGUMENT,
                 "%s is %s, but the engine runs with %s, and a request cannot change that", name,
-                theirs, ours);
+                theirs, in_force ? ours : "none");
 }
 
 tl_status engine_check_agreement(const tl_engine *self, const tl_options *options,
@@ -124,7 +135,8 @@ tl_status engine_check_agreement(const tl_engine *self, const tl_options *option
         const tl_option_info *option = tl_option_at(i);
         const json_t *given = option_given(options, option->name);
         const json_t *in_force = option_given(self->settings, option->name);
-        if (!given || !in_force || (option->scope & TL_SCOPE_REQUEST)) {
+        const bool checked = strcmp(option->name, "weights") == 0;
+        if (!given || checked || (option->scope & TL_SCOPE_REQUEST)) {
             continue;
         }
         const bool automatic =

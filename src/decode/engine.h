@@ -3,6 +3,8 @@
 #define DECODE_ENGINE_H
 
 #include "decode/choice.h"
+#include "decode/companion.h"
+#include "decode/draft/costs.h"
 #include "decode/guide_cache.h"
 #include "decode/options.h"
 #include "decode/prefixes.h"
@@ -17,6 +19,8 @@ struct tl_engine {
     tl_options *settings;  // the model's and the engine's options as they are in force
     int context;
     int batch_size;
+    companion drafting;  // the draft model
+    pass_costs costs;
 
     tl_request *queue;  // a ring of the live requests, from the one whose turn is next
     size_t live_count;
@@ -27,7 +31,13 @@ struct tl_engine {
     row *rows;            // [batch_size]
     float *logits;        // [rows that want them, vocabulary_size]
     size_t logits_capacity;
+    uint32_t *masks;  // of rows
+    size_t masks_capacity;
 };
+
+// tl_engine_new. If `beside` is not NULL, the new engine works on its threads, and ends first.
+tl_status engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
+                     const tl_engine *beside, tl_error *error);
 
 // Refuses a model or engine option in `options` that differs from the one in force.
 tl_status engine_check_agreement(const tl_engine *self, const tl_options *options, tl_error *error);

@@ -101,7 +101,17 @@ static const tl_option_info OPTIONS[] = {
     {"budget", GUIDES, WORD("steer, cut"), "steer",
      "Steer so that the document is complete within the token limit, or cut it off there."},
 
-    {"draft", SPECULATION, WORD("none"), "none", "Where drafts of the next tokens come from."},
+    {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, jacobi"), "auto",
+     "Where drafts of the next tokens come from. auto is the draft model if there is one, else "
+     "the guide and lookup together."},
+    {"draft_model", "Speculation", TL_SCOPE_ENGINE, TEXT, "none",
+     "A smaller model with the same vocabulary, which drafts."},
+    {"draft_tokens", SPECULATION, INTEGER(1, 64),
+     "32; 4 for model and jacobi; else 10 unless accept is exact",
+     "The most drafted tokens in a pass."},
+    {"accept", SPECULATION, WORD("exact, rejection, typical"), "exact",
+     "The rule for drafted tokens. exact changes no token, rejection keeps the distribution, and "
+     "typical does neither."},
 };
 
 const tl_option_info *tl_option_at(size_t index) {

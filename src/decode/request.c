@@ -72,6 +72,7 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     TRY(chooser_start(&self->chooser, engine, options, error));
     self->trace.wanted = option_is_true(options, "trace");
     TRY(guidance_start(&self->guidance, engine, options, self->count, self->limit, error));
+    TRY(speculation_start(self, engine, options, error));
     if (self->guidance.probe) {
         self->output.stops.permit = (stop_permit){guide_permits_stop, self};
     }
@@ -127,6 +128,7 @@ static tl_status check_answer(tl_request *self, tl_finish_reason reason) {
 void request_finish(tl_request *self, tl_finish_reason reason) {
     tl_engine *engine = self->engine;
     prefixes_keep(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens);
+    speculation_finish(self);
     leave_queue(self);
     if (reason == TL_FINISH_STOP && self->guidance.steered) {
         reason = TL_FINISH_LENGTH;
@@ -153,6 +155,7 @@ void tl_request_free(tl_request *request) {
         return;
     }
     tl_request_cancel(request);
+    speculation_finish(request);
     chooser_free(&request->chooser);
     guidance_free(&request->guidance);
     free(request->trace.steps);

@@ -3,6 +3,7 @@
 #define DECODE_REQUEST_H
 
 #include "decode/chooser.h"
+#include "decode/draft/speculation.h"
 #include "decode/engine.h"
 #include "decode/guidance.h"
 #include "decode/output.h"
@@ -22,7 +23,8 @@ struct tl_request {
     tl_engine *engine;  // NULL once it has finished
     tl_request *previous;
     tl_request *next;
-    int granted_rows;  // in this step
+    int granted_rows;        // in this step, without its draft
+    size_t first_logit_row;  // in this pass
 
     tl_token *tokens;  // the prompt, then the answer
     size_t count;
@@ -35,6 +37,7 @@ struct tl_request {
 
     chooser chooser;
     guidance guidance;
+    speculation speculation;
     scores scores;
     trace trace;
     output output;
@@ -50,12 +53,29 @@ tl_status request_submit(tl_request **out, tl_engine *engine, const tl_token *to
 // How many rows it could use in the next pass: at least one.
 int request_wanted_rows(const tl_request *self);
 
-// Writes its granted rows from rows[first], and returns how many of them want logits.
-int request_propose(tl_request *self, row *rows, int first);
+// Whether its granted rows reach its last token.
+bool request_will_choose(const tl_request *self);
 
-// After the pass, takes the logits of those rows and commits what they decide, which may finish
-// the request. Returns how many rows of logits were its own.
-int request_commit(tl_request *self, const float *logits);
+// The rows of a pass, as requests add to them.
+typedef struct pass_rows {
+    row *rows;
+    int count;
+    size_t logit_count;
+    uint32_t *masks;  // [nodes of all the drafts, words of a mask]
+    size_t mask_count;
+} pass_rows;
+
+// Adds its granted rows and, if it will choose, its planned draft.
+tl_status request_propose(tl_request *self, pass_rows *pass, tl_error *error);
+
+// Takes the logits of the whole pass and commits what its own decide, which may finish it.
+void request_commit(tl_request *self, const float *logits);
+
+// The position, without logits, after `drafted` more of `tokens`. Takes a number from `random`.
+position request_position(const tl_request *self, int drafted, tl_random *random);
+
+// Whether the answer would end with `token`, which its guide has taken.
+tl_status request_ends_after(bool *out, tl_request *self, tl_token token, tl_error *error);
 
 // Both take a live request out of the queue and hand its KV pages to the prefix cache.
 void request_finish(tl_request *self, tl_finish_reason reason);

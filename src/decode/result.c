@@ -146,6 +146,11 @@ static bool write_milliseconds(buffer *out, const char *name, double millisecond
            buffer_append_text(out, ", ");
 }
 
+static bool write_drafts(buffer *out, const speculation *drafts) {
+    return buffer_printf(out, ", \"drafts\": {\"proposed\": %zu, \"accepted\": %zu}",
+                         drafts->proposed, drafts->accepted);
+}
+
 static bool write_timings(buffer *out, const tl_request *request) {
     const request_timings *timings = &request->timings;
     return buffer_append_text(out, ", \"timings\": {") &&
@@ -161,6 +166,7 @@ tl_status tl_request_result(char **json, const tl_request *request, tl_error *er
     const bool written = buffer_append_text(&out, "{") && write_text(&out, request) &&
                          write_tokens(&out, request) && write_outcome(&out, request) &&
                          write_logprobs(&out, &request->scores) && write_extras(&out, request) &&
+                         write_drafts(&out, &request->speculation) &&
                          write_timings(&out, request) && buffer_append_text(&out, "}");
     if (!written) {
         buffer_free(&out);

@@ -6,11 +6,13 @@
 #include "base/system.h"
 #include "decode/request.h"
 
-// Gives one row to each request from the head of the queue. Those left out go first next time.
-static int take_turns(tl_engine *engine) {
-    const int count = (int)MIN(engine->live_count, (size_t)engine->batch_size);
-    for (int i = 0; i < count; i++) {
-        engine->served[i] = engine->queue;
+// Gives each request from the head of the queue the fewest rows that it can work with, and counts
+// them off `*spare`. Those left out go first next time.
+static int take_turns(tl_engine *engine, int *spare) {
+    int count = 0;
+    while ((size_t)count<engine->live_count && * spare> speculation_reserved_rows(engine->queue)) {
+        *spare -= 1 + speculation_reserved_rows(engine->queue);
+        engine->served[count++] = engine->queue;
         engine->queue->granted_rows = 1;
         engine->queue = engine->queue->next;
     }
@@ -40,27 +42,56 @@ static void share_spare_rows(tl_request **requests, int count, int spare) {
     }
 }
 
-static tl_status score_rows(tl_engine *engine, tl_request **requests, int count, tl_error *error) {
-    int row_count = 0;
-    size_t logit_rows = 0;
+// Drafts share the rows that prompts have left. Gives the number of nodes in all of them.
+static tl_status plan_drafts(size_t *nodes, tl_engine *engine, tl_request **requests, int count,
+                             tl_error *error) {
+    int spare = engine->batch_size;
     for (int i = 0; i < count; i++) {
-        logit_rows += (size_t)request_propose(requests[i], engine->rows, row_count);
-        row_count += requests[i]->granted_rows;
+        spare -= requests[i]->granted_rows + speculation_reserved_rows(requests[i]);
     }
-    const size_t width = (size_t)engine->model->shape.vocabulary_size;
-    if (!RESERVE(engine->logits, engine->logits_capacity, MAX(logit_rows, 1) * width)) {
-        return FAIL_MEMORY(error);
+    const float row_cost = costs_of_row(&engine->costs, count);
+    for (int i = 0; i < count; i++) {
+        tl_request *request = requests[i];
+        const int room = request_will_choose(request) ? DIVIDE_UP(spare, count - i) : 0;
+        TRY(speculation_plan(request, room, row_cost, error));
+        spare -= MAX(request->speculation.count - 1 - speculation_reserved_rows(request), 0);
+        *nodes += (size_t)request->speculation.count;
     }
-    return forward(engine->runner, engine->rows, row_count, engine->logits, error);
+    return TL_OK;
 }
 
+static tl_status score_rows(tl_engine *engine, tl_request **requests, int count, tl_error *error) {
+    size_t nodes = 0;
+    TRY(plan_drafts(&nodes, engine, requests, count, error));
+    if (!RESERVE(engine->masks, engine->masks_capacity, nodes * engine->choosing.words)) {
+        return FAIL_MEMORY(error);
+    }
+    pass_rows pass = {engine->rows, .masks = engine->masks};
+    bool has_prompt = false;
+    for (int i = 0; i < count; i++) {
+        TRY(request_propose(requests[i], &pass, error));
+        has_prompt |= !requests[i]->timings.past_prompt;
+    }
+    if (!RESERVE(engine->logits, engine->logits_capacity,
+                 MAX(pass.logit_count, 1) * engine->choosing.width)) {
+        return FAIL_MEMORY(error);
+    }
+    const double start = system_milliseconds();
+    TRY(forward(engine->runner, pass.rows, pass.count, engine->logits, error));
+    if (!has_prompt) {
+        costs_record(&engine->costs, pass.count, system_milliseconds() - start);
+    }
+    return TL_OK;
+}
+
+// The rows of a draft that share a pass with the prompt count as generation.
 static void charge(tl_request *request, double milliseconds) {
     request_timings *timings = &request->timings;
-    if (timings->past_prompt) {
-        timings->generate_ms += milliseconds;
-    } else {
-        timings->prompt_ms += milliseconds;
-    }
+    const double rows = request->granted_rows;
+    const double prompt_share =
+        timings->past_prompt ? 0 : rows / (rows + (double)request->speculation.proposed);
+    timings->prompt_ms += milliseconds * prompt_share;
+    timings->generate_ms += milliseconds * (1 - prompt_share);
     timings->forward_passes++;
     timings->past_prompt = request->count > request->prompt_count;
 }
@@ -69,10 +100,8 @@ static void charge(tl_request *request, double milliseconds) {
 static tl_status run_pass(tl_engine *engine, tl_request **requests, int count, tl_error *error) {
     const double start = system_milliseconds();
     TRY(score_rows(engine, requests, count, error));
-    const size_t width = (size_t)engine->model->shape.vocabulary_size;
-    const float *logits = engine->logits;
     for (int i = 0; i < count; i++) {
-        logits += (size_t)request_commit(requests[i], logits) * width;
+        request_commit(requests[i], engine->logits);
     }
     const double elapsed = system_milliseconds() - start;
     for (int i = 0; i < count; i++) {
@@ -92,8 +121,9 @@ static void run_apart(tl_engine *engine, tl_request **requests, int count) {
 }
 
 size_t tl_engine_step(tl_engine *engine) {
-    const int count = take_turns(engine);
-    share_spare_rows(engine->served, count, engine->batch_size - count);
+    int spare = engine->batch_size;
+    const int count = take_turns(engine, &spare);
+    share_spare_rows(engine->served, count, spare);
     if (count > 0 && run_pass(engine, engine->served, count, NULL) != TL_OK) {
         run_apart(engine, engine->served, count);
     }

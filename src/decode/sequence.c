@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "decode/engine.h"
 #include "decode/rows.h"
+#include "tokenloom/draft.h"
 
 struct tl_sequence {
     tl_engine *engine;
@@ -85,5 +86,23 @@ tl_status tl_sequence_append(tl_sequence *sequence, const tl_token *tokens, size
     if (status != TL_OK) {
         tl_sequence_roll_back(sequence, length);
     }
+    return status;
+}
+
+tl_status tl_draft_from_model(tl_token *draft, size_t *count, tl_sequence *sequence, tl_token last,
+                              tl_error *error) {
+    const size_t length = tl_sequence_length(sequence);
+    const size_t width = sequence->engine->choosing.width;
+    float *logits = calloc(width, sizeof *logits);
+    tl_status status = logits ? TL_OK : FAIL_MEMORY(error);
+    *count = MIN(*count, tl_engine_context(sequence->engine) - length);
+    for (size_t i = 0; i < *count && status == TL_OK; i++) {
+        status = tl_sequence_append(sequence, i > 0 ? &draft[i - 1] : &last, 1, logits, 1, error);
+        status = status == TL_OK ? tl_sample_greedy(&draft[i], logits, width, error) : status;
+    }
+    if (status != TL_OK) {
+        tl_sequence_roll_back(sequence, length);
+    }
+    free(logits);
     return status;
 }

@@ -5,8 +5,6 @@
 #include "base/sizes.h"
 #include "guide/guide.h"
 
-enum { MAX_FORCED_BYTES = 1024 };
-
 void tl_guide_state_free(tl_guide_state *state) {
     if (!state) {
         return;
@@ -239,50 +237,4 @@ bool tl_guide_accepting(const tl_guide_state *state) {
 
 bool tl_guide_ended(const tl_guide_state *state) {
     return current_step(state)->ended;
-}
-
-// Appends the one byte that `t` allows and gives the state after it; TERM_NOTHING if it has more.
-static term only_way_on(terms *pool, term t, buffer *text) {
-    const size_t at = text->size;
-    if (term_accepts(pool, t) || !(buffer_append(text, "", 1) || terms_fail_memory(pool))) {
-        return TERM_NOTHING;
-    }
-    const byte_bits first = *term_first(pool, t);
-    term only = TERM_NOTHING;
-    char only_byte = 0;
-    int ways = 0;
-    for (int word = 0; word < 4; word++) {
-        for (uint64_t left = first.words[word]; left && ways < 2; left &= left - 1) {
-            text->data[at] = (char)(word * 64 + __builtin_ctzll(left));
-            const term next = term_advance(pool, t, text->data, at, at + 1);
-            if (next != TERM_NOTHING) {
-                ways++;
-                only = next;
-                only_byte = text->data[at];
-            }
-        }
-    }
-    text->data[at] = only_byte;
-    buffer_truncate(text, at + (ways == 1));
-    return ways == 1 ? only : TERM_NOTHING;
-}
-
-tl_status tl_guide_forced_text(const char **text, size_t *size, tl_guide_state *state,
-                               tl_error *error) {
-    tl_guide *guide = state->guide;
-    const step *now = current_step(state);
-    tl_status status = TL_OK;
-    buffer_truncate(&state->text, now->text_size);
-    if (!guide->callback) {
-        lock_take(&guide->lock);
-        term t = now->state;
-        for (size_t i = 0; i < MAX_FORCED_BYTES && t != TERM_NOTHING; i++) {
-            t = only_way_on(guide->pool, t, &state->text);
-        }
-        status = terms_status(guide->pool, error);
-        lock_release(&guide->lock);
-    }
-    *text = state->text.data + now->text_size;
-    *size = state->text.size - now->text_size;
-    return status;
 }

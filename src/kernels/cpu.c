@@ -232,7 +232,7 @@ static void expand(device *base, const operand *in, int rows, const linear *gate
 
 static void cpu_free(device *base) {
     cpu_device *self = (cpu_device *)base;
-    pool_free(self->pool);
+    pool_free(self->own_pool);
     free(self->tiles);
     region_free(&self->workspaces);
     region_free(&self->partials);
@@ -248,7 +248,7 @@ static bool allocate(cpu_device *self, const device_settings *settings) {
     self->workspace_bytes = ROUND_UP(floats * sizeof(float), CACHE_LINE);
     self->tiles = calloc((size_t)settings->most_rows + 1, sizeof *self->tiles);
     return self->tiles && region_allocate(&self->partials, PARTIALS_BYTES) &&
-           region_allocate(&self->workspaces, self->workspace_bytes * settings->threads);
+           region_allocate(&self->workspaces, self->workspace_bytes * pool_size(self->pool));
 }
 
 tl_status cpu_device_new(device **out, const device_settings *settings, tl_error *error) {
@@ -259,7 +259,9 @@ tl_status cpu_device_new(device **out, const device_settings *settings, tl_error
         return FAIL_MEMORY(error);
     }
     *self = (cpu_device){{&CPU_OPERATIONS, table->name}, table, .shape = settings->shape};
-    tl_status status = pool_new(&self->pool, settings->threads, error);
+    const cpu_device *beside = (const cpu_device *)settings->beside;
+    tl_status status = beside ? TL_OK : pool_new(&self->own_pool, settings->threads, error);
+    self->pool = beside ? beside->pool : self->own_pool;
     if (status == TL_OK && !allocate(self, settings)) {
         status = FAIL_MEMORY(error);
     }

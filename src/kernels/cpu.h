@@ -17,6 +17,7 @@ typedef struct cpu_device {
     device base;
     const kernels *kernels;
     pool *pool;
+    pool *own_pool;  // NULL if it is another device's
     attention_shape shape;
     query_tile *tiles;  // [most_rows + 1]
     region workspaces;  // one for each thread

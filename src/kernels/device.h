@@ -93,6 +93,7 @@ typedef struct device_settings {
     int most_rows;
     int width;  // of an embedding
     attention_shape shape;
+    const device *beside;  // NULL, or one that outlives this one and lends it its threads
 } device_settings;
 
 tl_status cpu_device_new(device **out, const device_settings *settings, tl_error *error);

@@ -10,9 +10,10 @@ typedef struct runner runner;
 
 typedef struct runner_settings {
     int threads;
-    const char *isa;     // "auto", "scalar", "avx2", "avx512" or "neon"
-    int batch_size;      // the most rows in a pass
-    block_type kv_type;  // BLOCK_F16 or BLOCK_F32
+    const char *isa;       // "auto", "scalar", "avx2", "avx512" or "neon"
+    int batch_size;        // the most rows in a pass
+    block_type kv_type;    // BLOCK_F16 or BLOCK_F32
+    const runner *beside;  // NULL, or one that outlives this one and lends it its threads
 } runner_settings;
 
 // One token to append to one sequence. The rows of a sequence come in order of position.

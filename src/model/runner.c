@@ -54,6 +54,7 @@ static tl_status equip(runner *self, const runner_settings *settings, tl_error *
         .isa = settings->isa,
         .most_rows = settings->batch_size,
         .width = shape->width,
+        .beside = settings->beside ? settings->beside->device : NULL,
         .shape = {shape->head_count, shape->kv_head_count, shape->head_size, shape->layer_count,
                   settings->kv_type},
     };

@@ -1,0 +1,136 @@
+// What a request does with its logits: it commits a token, and one more for each drafted token that
+// turns out right.
+#include "base/system.h"
+#include "decode/request.h"
+
+position request_position(const tl_request *self, int drafted, tl_random *random) {
+    const guidance *guide = &self->guidance;
+    const size_t count = self->count + (size_t)drafted;
+    return (position){
+        .history = {self->tokens, count, self->prompt_count},
+        .random = tl_random_next(random),
+        .guide = guide->state,
+        .finishing = guide->state && count - self->prompt_count >= guide->finish_after,
+    };
+}
+
+static bool is_end_token(const generation_settings *settings, tl_token token) {
+    for (size_t i = 0; i < settings->end_token_count; i++) {
+        if (settings->end_tokens[i] == token) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether the guide's document is complete, with nothing that could be added.
+static tl_status is_closed(bool *out, tl_request *self, tl_error *error) {
+    *out = false;
+    if (!self->guidance.state) {
+        return TL_OK;
+    }
+    const double start = system_milliseconds();
+    TRY(guidance_is_closed(out, &self->guidance, &self->engine->choosing, error));
+    self->guidance.milliseconds += system_milliseconds() - start;
+    return TL_OK;
+}
+
+tl_status request_ends_after(bool *out, tl_request *self, tl_token token, tl_error *error) {
+    tl_guide_state *guide = self->guidance.state;
+    *out = guide ? tl_guide_ended(guide)
+                 : !self->ignore_eos && is_end_token(&self->engine->model->generation, token);
+    return *out ? TL_OK : is_closed(out, self, error);
+}
+
+// Moves the guide past the chosen token, and says whether that is an end token.
+static tl_status take_choice(bool *end_token, tl_request *self, const position *at,
+                             const choice *chosen, tl_error *error) {
+    TRY(trace_add(&self->trace, &self->engine->choosing, at, chosen, error));
+    if (at->guide) {
+        const double start = system_milliseconds();
+        TRY(tl_guide_advance(at->guide, chosen->token, error));
+        self->guidance.steered |= chosen->steered;
+        self->guidance.milliseconds += system_milliseconds() - start;
+    }
+    *end_token = at->guide ? tl_guide_ended(at->guide)
+                           : is_end_token(&self->engine->model->generation, chosen->token);
+    trace_close(&self->trace, at, *end_token);
+    return TL_OK;
+}
+
+// Adds a token to the answer, and sets `*reason` if that is where it ends.
+static tl_status commit_choice(tl_finish_reason *reason, tl_request *self, const position *at,
+                               const choice *chosen, tl_error *error) {
+    bool end_token = false;
+    TRY(take_choice(&end_token, self, at, chosen, error));
+    if (end_token && !self->ignore_eos) {
+        *reason = TL_FINISH_STOP;
+        return TL_OK;
+    }
+    if (!RESERVE(self->tokens, self->capacity, self->count + 1)) {
+        return FAIL_MEMORY(error);
+    }
+    TRY(scores_add(&self->scores, at->logits, self->engine->choosing.width, chosen->token, error));
+    self->tokens[self->count++] = chosen->token;
+    if (!end_token) {
+        TRY(output_push(&self->output, chosen->token, error));
+        TRY(tl_request_status(self, error));
+    }
+    bool closed = false;
+    TRY(is_closed(&closed, self, error));
+    if (self->output.stops.stopped || closed) {
+        *reason = TL_FINISH_STOP;
+    } else if (self->count == self->limit) {
+        *reason = TL_FINISH_LENGTH;
+    }
+    return TL_OK;
+}
+
+// Chooses the token after a node of the draft, which the answer has reached.
+static tl_status choose_after(tl_token *out, tl_finish_reason *reason, tl_request *self, int index,
+                              const float *logits, tl_error *error) {
+    const speculation *tree = &self->speculation;
+    const draft_node *node = &tree->nodes[index];
+    choice_memory *memory = &self->engine->choosing;
+    position at = request_position(self, 0, &self->chooser.random);
+    at.logits = node->logit_row < 0 ? NULL : logits + node->logit_row * memory->width;
+    at.masked = node->masked;
+    if (index + 1 < node->end) {
+        at.drafted = (drafted_token){tree->rule, node[1].drafted.token, node[1].drafted.chances};
+    }
+    const double start = system_milliseconds();
+    choice chosen;
+    TRY(choice_make(&chosen, memory, &self->chooser.sampling, &at, error));
+    if (at.guide) {
+        self->guidance.milliseconds += system_milliseconds() - start - chosen.sampler_ms;
+    }
+    if (tree->source && tree->source->learn) {
+        TRY(tree->source->learn(self, &at, chosen.token, error));
+    }
+    *out = chosen.token;
+    return commit_choice(reason, self, &at, &chosen, error);
+}
+
+void request_commit(tl_request *self, const float *logits) {
+    if ((size_t)self->cached.length < self->count) {  // more of the prompt is to come
+        return;
+    }
+    logits += self->first_logit_row * self->engine->choosing.width;
+    tl_error error;
+    tl_status status = TL_OK;
+    tl_finish_reason reason = TL_FINISH_NONE;
+    int last = 0;
+    for (int next = 0; next >= 0 && status == TL_OK && reason == TL_FINISH_NONE;) {
+        last = next;
+        tl_token token = -1;
+        status = choose_after(&token, &reason, self, last, logits, &error);
+        next = speculation_child(&self->speculation, last, token);
+        self->speculation.accepted += next >= 0;
+    }
+    speculation_settle(self, last, logits);
+    if (status != TL_OK) {
+        request_fail(self, &error);
+    } else if (reason != TL_FINISH_NONE) {
+        request_finish(self, reason);
+    }
+}

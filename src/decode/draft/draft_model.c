@@ -1,0 +1,71 @@
+// Drafts from a smaller model (Leviathan et al. 2023, arXiv 2211.17192). It chooses as the target
+// will, with the same random numbers, so it is often right at any temperature.
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/sizes.h"
+#include "decode/request.h"
+#include "tokenloom/sequence.h"
+
+typedef struct drafting {
+    tl_sequence *sequence;
+    float *logits;   // for the wider of the two models
+    float *chances;  // [draft_tokens, width], for `accept: rejection`
+} drafting;
+
+static tl_status start(drafting *self, const tl_request *request, tl_error *error) {
+    const tl_engine *engine = request->engine;
+    const speculation *settings = &request->speculation;
+    const size_t width = engine->choosing.width;
+    const size_t own_width = engine->drafting.engine->choosing.width;
+    const bool keeps_chances = settings->rule == ACCEPT_REJECTION;
+    self->logits = calloc(MAX(width, own_width), sizeof(float));
+    self->chances = keeps_chances ? calloc(settings->most_tokens * width, sizeof(float)) : NULL;
+    if (!self->logits || (keeps_chances && !self->chances)) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = own_width; i < width; i++) {
+        self->logits[i] = -INFINITY;
+    }
+    return tl_sequence_new(&self->sequence, engine->drafting.engine, error);
+}
+
+// There is no guess past the draft model's context, nor after an id that only the target has.
+static tl_status guess_by_model(guess_list *out, tl_request *request, const position *at,
+                                tl_error *error) {
+    drafting *self = request->speculation.memory;
+    if (!self->sequence) {
+        TRY(start(self, request, error));
+    }
+    const size_t count = at->history.count;
+    tl_sequence_roll_back(self->sequence, count - 1);
+    const size_t known = tl_sequence_length(self->sequence);
+    if (tl_sequence_append(self->sequence, at->history.tokens + known, count - known, self->logits,
+                           1, NULL) != TL_OK) {
+        return TL_OK;
+    }
+    choice_memory *memory = &request->engine->choosing;
+    position own = *at;
+    own.logits = self->logits;
+    own.chances = self->chances ? self->chances + (count - request->count) * memory->width : NULL;
+    choice chosen;
+    if (choice_make(&chosen, memory, &request->chooser.sampling, &own, NULL) == TL_OK) {
+        out->items[out->count++] = (guess){.token = chosen.token, .chances = own.chances};
+    }
+    return TL_OK;
+}
+
+// Every drafted token before the answer's last was accepted.
+static void settle(tl_request *request, bool finished) {
+    drafting *self = request->speculation.memory;
+    if (finished) {
+        tl_sequence_free(self->sequence);
+        free(self->logits);
+        free(self->chances);
+    } else if (self->sequence) {
+        tl_sequence_roll_back(self->sequence, request->count - 1);
+    }
+}
+
+const drafter MODEL_DRAFTER = {"model",         4, false, sizeof(drafting), guess_by_model,
+                               .settle = settle};
