@@ -7,7 +7,8 @@
 #include "kernels/panel.h"
 
 #define LANES 8
-#define FLOAT_TILE_ROWS 3
+#define REGISTERS 16
+#define FLOAT_TILE_ROWS 6
 #define BLOCK_TILE_ROWS 4
 
 typedef float floats __attribute__((vector_size(32)));

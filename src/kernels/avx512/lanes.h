@@ -7,6 +7,7 @@
 #include "kernels/panel.h"
 
 #define LANES 16
+#define REGISTERS 32
 #define FLOAT_TILE_ROWS 12
 #define BLOCK_TILE_ROWS 6
 

@@ -29,13 +29,39 @@ INLINE void keep_in_memory(void *values) {
     __asm__("" : : "r"(values) : "memory");
 }
 
-INLINE void float_tile(block_type type, int rows, const product *job, int first) {
+// The first tile of a panel reads it from memory, and the others find it in the cache. So that
+// memory is not idle meanwhile, all the tiles ask for the weights that come next, at an even pace.
+typedef struct pacer {
+    uintptr_t asked;
+    uintptr_t due;
+    size_t row_share;  // of each byte that a tile reads, in 65536ths; 0 if there is one tile only
+} pacer;
+
+INLINE pacer pacer_start(const product *job, int first_rows) {
+    if (first_rows == job->rows) {
+        return (pacer){0};
+    }
+    const size_t bytes = PANEL_ROWS * block_bytes(job->type, (size_t)job->columns);
+    const uintptr_t start =
+        (uintptr_t)job->panel + READ_AHEAD + bytes - bytes * first_rows / job->rows;
+    return (pacer){start, start, DIVIDE_UP(65536, job->rows)};
+}
+
+INLINE void pacer_step(pacer *self, int rows, size_t bytes) {
+    self->due += bytes * rows * self->row_share >> 16;
+    for (; self->asked < self->due; self->asked += CACHE_LINE) {
+        read_ahead(NULL, self->asked, CACHE_LINE);
+    }
+}
+
+INLINE void float_tile(block_type type, int rows, const product *job, int first, pacer *ahead) {
     const size_t stride = (size_t)job->columns;
     floats sums[FLOAT_TILE_ROWS][PANEL_VECTORS];
     clear_tile(rows, sums);
     for (size_t start = 0; start < stride; start += FLOAT_RUN) {
         floats run[FLOAT_TILE_ROWS][PANEL_VECTORS];
         clear_tile(rows, run);
+        pacer_step(ahead, rows, float_bytes(type) * FLOAT_RUN * PANEL_ROWS);
         accumulate_floats(type, rows, run, job->panel + start * PANEL_ROWS * float_bytes(type),
                           (int)MIN(FLOAT_RUN, stride - start),
                           (const float *)job->inputs + first * stride + start, stride, READ_AHEAD);
@@ -49,7 +75,7 @@ INLINE void float_tile(block_type type, int rows, const product *job, int first)
     finish_tile(job, first, rows, sums);
 }
 
-INLINE void block_tile(block_type type, int rows, const product *job, int first) {
+INLINE void block_tile(block_type type, int rows, const product *job, int first, pacer *ahead) {
     const size_t slices = (size_t)job->columns / SLICE_COLUMNS;
     const input_block *inputs = (const input_block *)job->inputs + first * slices;
     const uint8_t *panel = job->panel;
@@ -60,17 +86,19 @@ INLINE void block_tile(block_type type, int rows, const product *job, int first)
         if (first == 0) {
             read_ahead(panel + place.planes, READ_AHEAD, slice_bytes(type));
         }
+        pacer_step(ahead, rows, slice_bytes(type));
         accumulate_slice(type, rows, sums, panel, place, inputs + slice, slices);
     }
     finish_tile(job, first, rows, sums);
 }
 
-#define DEFINE_MULTIPLY(name, type, tile, most)                           \
-    static void name(const product *job) {                                \
-        for (int first = 0, rows = 0; first < job->rows; first += rows) { \
-            rows = tile_rows(job->rows - first, most);                    \
-            WITH_CONSTANT_ROWS(rows, most, tile(type, ROWS, job, first))  \
-        }                                                                 \
+#define DEFINE_MULTIPLY(name, type, tile, most)                                  \
+    static void name(const product *job) {                                       \
+        pacer ahead = pacer_start(job, tile_rows(job->rows, most));              \
+        for (int first = 0, rows = 0; first < job->rows; first += rows) {        \
+            rows = tile_rows(job->rows - first, most);                           \
+            WITH_CONSTANT_ROWS(rows, most, tile(type, ROWS, job, first, &ahead)) \
+        }                                                                        \
     }
 
 DEFINE_MULTIPLY(multiply_f32, BLOCK_F32, float_tile, FLOAT_TILE_ROWS)

@@ -83,23 +83,31 @@ INLINE void store_tile(int rows, floats sums[][PANEL_VECTORS], float *out, size_
     }
 }
 
-// Adds `columns` columns of a float panel, times each row of `inputs`, to the tile.
+// Adds `columns` columns of a float panel, times each row of `inputs`, to the tile. A tile that
+// would not fit the registers takes half of the panel's width at a time.
 INLINE void accumulate_floats(block_type type, int rows, floats sums[][PANEL_VECTORS],
                               const uint8_t *panel, int columns, const float *inputs, size_t stride,
                               uintptr_t ahead) {
-    for (int column = 0; column < columns; column++) {
-        read_ahead(panel, ahead, PANEL_ROWS * float_bytes(type));
-        floats weights[PANEL_VECTORS];
-        UNROLLED (v, PANEL_VECTORS) {
-            weights[v] = floats_load_as(type, panel, v);
-        }
-        UNROLLED (r, rows) {
-            const floats input = floats_splat(inputs[r * stride + column]);
-            UNROLLED (v, PANEL_VECTORS) {
-                sums[r][v] = floats_fma(weights[v], input, sums[r][v]);
+    const int width = (rows + 1) * PANEL_VECTORS < REGISTERS ? PANEL_VECTORS : PANEL_VECTORS / 2;
+    UNROLLED (part, PANEL_VECTORS / width) {
+        const uint8_t *from = panel;
+        for (int column = 0; column < columns; column++) {
+            if (part == 0) {
+                read_ahead(from, ahead, PANEL_ROWS * float_bytes(type));
             }
+            floats weights[PANEL_VECTORS];
+            UNROLLED (v, width) {
+                weights[v] = floats_load_as(type, from, part * width + v);
+            }
+            UNROLLED (r, rows) {
+                const floats input = floats_splat(inputs[r * stride + column]);
+                UNROLLED (v, width) {
+                    floats *sum = &sums[r][part * width + v];
+                    *sum = floats_fma(weights[v], input, *sum);
+                }
+            }
+            from += PANEL_ROWS * float_bytes(type);
         }
-        panel += PANEL_ROWS * float_bytes(type);
     }
 }
 
