@@ -25,7 +25,7 @@ typedef enum tl_finish_reason {
 /** Starts an engine with the TL_SCOPE_ENGINE options; `options` may be NULL. `model` must outlive
  *  it. Fails with TL_ERR_CONTEXT if `context` is above the model's trained length,
  *  TL_ERR_UNSUPPORTED if this CPU lacks `isa`, or TL_ERR_ARGUMENT if `weights` is not what the
- *  model holds. */
+ *  model holds or `draft_model` has another vocabulary; and as tl_model_load does for that. */
 TL_API tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
                                tl_error *error);
 
@@ -38,9 +38,9 @@ TL_API const char *tl_engine_isa(const tl_engine *engine);
 /** The most tokens that a sequence, or a prompt with its answer, can hold. */
 TL_API size_t tl_engine_context(const tl_engine *engine);
 
-/** Runs one forward pass, which gives each live request its next token or takes in a part of its
- *  prompt; if there are more than `batch_size`, they take turns. A failure ends only the request
- *  that caused it. Returns how many are still live. */
+/** Runs one forward pass, which gives each live request its next token, or more with a draft, or
+ * takes in a part of its prompt; if there are more than `batch_size`, they take turns. A failure
+ * ends only the request that caused it. Returns how many are still live. */
 TL_API size_t tl_engine_step(tl_engine *engine);
 
 /** Submits `size` bytes of text to be continued, with the TL_SCOPE_REQUEST options; `options` may

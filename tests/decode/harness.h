@@ -85,12 +85,16 @@ static inline json_t *finish_whole(rig self, tl_request *request) {
     return result;
 }
 
-// The same without the parts that depend on how the work was run.
-static inline json_t *finish(rig self, tl_request *request) {
-    json_t *result = finish_whole(self, request);
+// Removes the parts of a result that depend on how the work was run.
+static inline json_t *without_work(json_t *result) {
+    assert_int_equal(json_object_del(result, "drafts"), 0);
     assert_int_equal(json_object_del(result, "timings"), 0);
     assert_int_equal(json_object_del(json_object_get(result, "usage"), "cached_tokens"), 0);
     return result;
+}
+
+static inline json_t *finish(rig self, tl_request *request) {
+    return without_work(finish_whole(self, request));
 }
 
 static inline json_t *generate(rig self, const char *prompt, const char *json) {

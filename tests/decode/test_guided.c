@@ -40,7 +40,8 @@ TEST(the_context_is_a_budget_too) {
 
 TEST(a_closed_document_stops_without_another_pass_even_on_the_limit) {
     rig self = rig_open("llama", "{}");
-    json_t *result = finish_whole(self, submit(self, "a", "{\"regex\": \"123\"}"));
+    json_t *result =
+        finish_whole(self, submit(self, "a", "{\"regex\": \"123\", \"draft\": \"none\"}"));
     const json_t *timings = json_object_get(result, "timings");
     assert_int_equal(json_integer_value(json_object_get(timings, "forward_passes")), 3);
     assert_true(json_real_value(json_object_get(timings, "guide_ms")) > 0);

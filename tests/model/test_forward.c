@@ -34,7 +34,7 @@ static tl_token token_of(int text, int position) {
 
 static void start_runner(bench *b, int threads, const char *isa) {
     runner_free(b->runner);
-    const runner_settings settings = {threads, isa, BATCH, b->kv_type};
+    const runner_settings settings = {threads, isa, BATCH, .kv_type = b->kv_type};
     ASSERT_OK(runner_new(&b->runner, b->model, &settings, &error));
 }
 
@@ -248,7 +248,7 @@ static void a_bad_row_fails_the_pass_and_changes_no_sequence(void **state) {
     float *logits = (float *)b->logits;
     rows[count - 1].token = b->model->shape.vocabulary_size;
     ASSERT_FAILS(forward(b->runner, rows, count, logits, &error), TL_ERR_ARGUMENT, "vocabulary");
-    rows[count - 1] = (row){&branch, 1, 40, -1, false};
+    rows[count - 1] = (row){&branch, 1, 40, .parent = -1};
     ASSERT_FAILS(forward(b->runner, rows, count, logits, &error), TL_ERR_ARGUMENT, "position 40");
     ASSERT_FAILS(forward(b->runner, rows, BATCH + 1, logits, &error), TL_ERR_ARGUMENT, "128 rows");
     assert_int_equal(trunk.length, 30);
