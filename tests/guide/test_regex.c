@@ -48,6 +48,8 @@ static bool agrees(const char *pattern, regex_use use, const char *const *letter
         pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &code, &offset, NULL);
     assert_non_null(peer);
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    pcre2_match_context *limits = pcre2_match_context_create(NULL);
+    pcre2_set_match_limit(limits, 20000);  // a few patterns would backtrack for seconds
     buffer text = {0};
     for (int round = 0; status == TL_OK && round < 150; round++) {
         buffer_append_text(&text, "");
@@ -62,13 +64,14 @@ static bool agrees(const char *pattern, regex_use use, const char *const *letter
             state = term_derive_text(pool, state, letter, strlen(letter));
             buffer_append_text(&text, letter);
         }
-        const int found = pcre2_match(peer, (PCRE2_SPTR)text.data, text.size, 0, 0, match, NULL);
+        const int found = pcre2_match(peer, (PCRE2_SPTR)text.data, text.size, 0, 0, match, limits);
         if (found >= PCRE2_ERROR_NOMATCH && matches(pool, t, use, text.data) != (found >= 0)) {
             fail_msg("use %d: /%s/ on '%s': PCRE2 gives %d", use, pattern, text.data, found);
         }
     }
     assert_int_equal(terms_status(pool, &error), TL_OK);
     buffer_free(&text);
+    pcre2_match_context_free(limits);
     pcre2_match_data_free(match);
     pcre2_code_free(peer);
     terms_free(pool);
@@ -78,7 +81,7 @@ static bool agrees(const char *pattern, regex_use use, const char *const *letter
 static void write_random(buffer *out, uint64_t *seed, int depth) {
     static const char *const ATOMS[] = {"a",    "a",      "b",   "A",      " ",   "é",
                                         "\\n",  "\"",     ".",   "\\w",    "\\W", "[ab]",
-                                        "[^a]", "[\\sé]", "\\d", "[A-ZÉ]"};
+                                        "[^a]", "[\\sé]", "\\d", "\\p{Lu}"};
     static const char *const ASSERTIONS[] = {"^",       "$",       "\\b",       "\\B",     "^",
                                              "$",       "\\A",     "\\z",       "(?<=a)",  "(?<!b)",
                                              "(?<!ab)", "(?<=a.)", "(?<=^a|b)", "(?<!\\s)"};

@@ -32,14 +32,21 @@ static void add_tail(terms *self, term head, term tail) {
 static void list_head(terms *self, term head);
 
 static void open_sequence(terms *self, term sequence, term tail) {
+    const size_t start = self->stack_size;
     for (bool reached = true; reached && starts_with_byte(self, sequence);) {
         const term head = pop(self, &sequence);
+        reached = terms_push(self, head) && term_accepts(self, head);
+    }
+    // From the last of them, so that each tail is built on the one before.
+    while (self->stack_size > start) {
+        const term head = (term)self->stack[--self->stack_size];
+        tail = term_concat(self, sequence, tail);
+        sequence = head;
         if (starts_with_byte(self, head) && tail == TERM_NOTHING) {
             list_head(self, head);
         } else if (starts_with_byte(self, head)) {
-            add_tail(self, head, term_concat(self, sequence, tail));
+            add_tail(self, head, tail);
         }
-        reached = term_accepts(self, head);
     }
 }
 
