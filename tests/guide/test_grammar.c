@@ -6,7 +6,6 @@
 #include "guide/term/nodes.h"
 
 static tl_status compile(terms **pool, term *start, const char *source, tl_error *error) {
-    terms_free(*pool);
     *pool = terms_new(NULL);
     return grammar_compile(start, *pool, source, strlen(source), "g.gbnf", error);
 }
@@ -316,8 +315,7 @@ static uint32_t ends_of(const sample *self, const piece *it, spans *known, const
 enum { DEAD, UNFINISHED, COMPLETE };
 
 static int recognise(const sample *self, const char *text, int size) {
-    spans known[MOST_PIECES];
-    memset(known, 0, (size_t)self->count * sizeof(spans));
+    spans known[MOST_PIECES] = {{0}};
     for (bool grew = true; grew;) {
         grew = false;
         for (int i = 0; i < self->count; i++) {
@@ -352,20 +350,21 @@ static distance compare_from(const sample *self, terms *pool, term state, char *
 
 TEST(random_grammars_have_their_texts_and_no_dead_ends) {
     sample made = {0};
-    terms *pool = NULL;
     int compiled = 0;
     for (uint64_t seed = 0; seed < 1500; seed++) {
         invent_grammar(&made, seed);
         term start = TERM_NOTHING;
         tl_error cause;
-        const tl_status status = compile(&pool, &start, made.source.data, &cause);
+        terms *pool = terms_new(NULL);
+        const tl_status status =
+            grammar_compile(&start, pool, made.source.data, made.source.size, "g.gbnf", &cause);
         assert_true(status == TL_OK || status == TL_ERR_ARGUMENT);
         compiled += status == TL_OK;
         compare_from(&made, pool, start, (char[LONGEST + 1]){0}, 0);
         ASSERT_OK(terms_status(pool, &error));
+        terms_free(pool);
     }
     assert_in_range(compiled, 1000, 1499);
-    terms_free(pool);
     buffer_free(&made.source);
 }
 
