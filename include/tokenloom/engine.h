@@ -5,10 +5,12 @@
 #include "tokenloom/common.h"
 #include "tokenloom/model.h"
 #include "tokenloom/options.h"
+#include "tokenloom/sample.h"
 
 /** Threads, a KV cache and a queue of requests. It works only inside the caller's calls, and
- *  belongs, with its requests and sequences, to one thread at a time. It keeps the keys and values
- *  of the last request to end, so that a prompt with the same start computes only the rest. */
+ *  belongs, with its requests and sequences, to one thread at a time; see tl_request_prepare for
+ *  what other threads may do. It keeps the keys and values of recent requests, so that a prompt
+ *  with the same start computes only the rest. */
 typedef struct tl_engine tl_engine;
 
 /** One prompt and its answer. The answer does not depend on the other requests. */
@@ -38,16 +40,29 @@ TL_API const char *tl_engine_isa(const tl_engine *engine);
 /** The most tokens that a sequence, or a prompt with its answer, can hold. */
 TL_API size_t tl_engine_context(const tl_engine *engine);
 
-/** Runs one forward pass, which gives each live request its next token, or more with a draft, or
- * takes in a part of its prompt; if there are more than `batch_size`, they take turns. A failure
- * ends only the request that caused it. Returns how many are still live. */
+typedef enum tl_engine_figure {
+    TL_ENGINE_RUNNING = 0,          // live sequences that hold keys and values
+    TL_ENGINE_WAITING = 1,          // live sequences that wait for rows or for memory
+    TL_ENGINE_KV_BYTES_LIMIT = 2,   // `kv_memory`
+    TL_ENGINE_KV_BYTES_LIVE = 3,    // held by running sequences
+    TL_ENGINE_KV_BYTES_CACHED = 4,  // held only for later prompts, and given up on demand
+    TL_ENGINE_PREEMPTIONS = 5,      // times that a sequence gave up its memory, to be recomputed
+} tl_engine_figure;
+
+/** One of the engine's figures, or -1 for one that this version does not have. */
+TL_API int64_t tl_engine_get(const tl_engine *engine, tl_engine_figure figure);
+
+/** Runs one forward pass, which gives each running sequence its next token, or more with a draft,
+ *  and takes in a part of the oldest prompts. A failure ends only the sequence that caused it.
+ *  Returns how many are still live. */
 TL_API size_t tl_engine_step(tl_engine *engine);
 
 /** Submits `size` bytes of text to be continued, with the TL_SCOPE_REQUEST options; `options` may
  *  be NULL. Special tokens are added and parsed, and an empty prompt starts from the model's BOS.
  *  The caller frees the request. Fails with TL_ERR_CONTEXT if the prompt leaves no room for an
- *  answer, or TL_ERR_ARGUMENT if an option does not fit the model or contradicts the engine. With
- *  a guide it also fails as tl_guide_from_options and tl_guide_start do. */
+ *  answer or the request could never fit `kv_memory`, or TL_ERR_ARGUMENT if an option does not fit
+ *  the model or contradicts the engine. With a guide it also fails as tl_guide_from_options and
+ *  tl_guide_start do. */
 TL_API tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *text,
                                       size_t size, const tl_options *options, tl_error *error);
 
@@ -64,6 +79,32 @@ TL_API tl_status tl_request_from_messages(tl_request **out, tl_engine *engine,
                                           const char *conversation, size_t size,
                                           const tl_options *options, tl_error *error);
 
+typedef enum tl_prompt_kind {
+    TL_PROMPT_TEXT = 0,      // as for tl_request_from_text
+    TL_PROMPT_TOKENS = 1,    // as for tl_request_from_tokens; the size is their count
+    TL_PROMPT_MESSAGES = 2,  // as for tl_request_from_messages
+} tl_prompt_kind;
+
+/** Does the slow part of those three calls, and fails as they do: it renders the template,
+ *  tokenises, and compiles the guide or finds it among the engine's recent ones. Any number of
+ *  threads may call it while another steps the engine. Until the request is submitted, and again
+ *  once it has finished, any one thread may read and free it. */
+TL_API tl_status tl_request_prepare(tl_request **out, tl_engine *engine, tl_prompt_kind kind,
+                                    const void *prompt, size_t size, const tl_options *options,
+                                    tl_error *error);
+
+/** Queues a prepared request, on the engine's thread. It takes no time to speak of, and does
+ *  nothing to a request that was already submitted or cancelled. */
+TL_API void tl_request_submit(tl_request *request);
+
+/** How many answers the request has: its option `n`. */
+TL_API size_t tl_request_sequence_count(const tl_request *request);
+
+/** One of them, or NULL past the last. The request owns it, so freeing it does nothing; every other
+ *  call works on it. A request with one is that sequence itself. A request with several is live
+ *  while any of them is, fails if any does, and is otherwise read as its first. */
+TL_API tl_request *tl_request_sequence(const tl_request *request, size_t index);
+
 /** Ends a live request and keeps what it has generated. */
 TL_API void tl_request_cancel(tl_request *request);
 
@@ -77,7 +118,7 @@ TL_API tl_finish_reason tl_request_finish_reason(const tl_request *request);
  *  that the answer is whole, but fails a keyword that was not enforced. */
 TL_API tl_status tl_request_status(const tl_request *request, tl_error *error);
 
-/* The request owns what the next three calls return, which lasts until the next step or cancel.
+/* The request owns what the next five calls return, which lasts until the next step or cancel.
  * Text is whole UTF-8 characters with a NUL after them; it may also hold NULs, which `*size`
  * counts. `size` may be NULL. */
 
@@ -89,6 +130,27 @@ TL_API const char *tl_request_text(const tl_request *request, size_t *size);
 
 /** The tokens generated so far. An end token that stopped the request is not among them. */
 TL_API const tl_token *tl_request_tokens(const tl_request *request, size_t *count);
+
+/** The prompt's tokens, as the model sees them. */
+TL_API const tl_token *tl_request_prompt(const tl_request *request, size_t *count);
+
+/** The token at `offset` from the start of the prompt, with its raw log-probability;
+ *  `*top` gets the best `*top_count` there, in order, unless `top` is NULL. The option
+ *  `prompt_logprobs` asks for the prompt's and `logprobs` for the answer's. NULL at offset 0, and
+ *  where it was not asked for or is not yet computed. */
+TL_API const tl_logprob *tl_request_logprob(const tl_request *request, size_t offset,
+                                            const tl_logprob **top, size_t *top_count);
+
+typedef enum tl_request_figure {
+    TL_REQUEST_SEED = 0,
+    TL_REQUEST_PROMPT_TOKENS = 1,
+    TL_REQUEST_COMPLETION_TOKENS = 2,  // of all its sequences
+    TL_REQUEST_CACHED_TOKENS = 3,      // of the prompt's, those that it did not have to compute
+    TL_REQUEST_BUDGET_STEERED = 4,     // 1 if the token limit made a guide close its document
+} tl_request_figure;
+
+/** One of the request's figures so far, or -1 for one that this version does not have. */
+TL_API int64_t tl_request_get(const tl_request *request, tl_request_figure figure);
 
 /** The result so far as one line of JSON, as `tokenloom run --report` prints it.
  *  The caller frees `*json` with tl_free. Fails only with TL_ERR_MEMORY. */

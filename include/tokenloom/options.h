@@ -80,6 +80,7 @@ typedef enum tl_option_type {
     TL_OPTION_OBJECT = 7,     // a JSON object
     TL_OPTION_SCHEMA = 8,     // a JSON Schema, or its text; numbers and key order stay as written
     TL_OPTION_TOKEN_LIST = 9,
+    TL_OPTION_PATH = 10,  // text that names a file or a model: never take it from a stranger
 } tl_option_type;
 
 /** The steps that read an option. */

@@ -111,12 +111,31 @@ static tl_status choose_after(tl_token *out, tl_finish_reason *reason, tl_reques
     return commit_choice(reason, self, &at, &chosen, error);
 }
 
-void request_commit(tl_request *self, const float *logits) {
-    if ((size_t)self->cached.length < self->count) {  // more of the prompt is to come
-        return;
+// `logits` are the first after the prompt's.
+static tl_status score_prompt(tl_request *self, const float *logits, tl_error *error) {
+    const size_t width = self->engine->choosing.width;
+    for (size_t left = self->scored_rows; left > 0; left--) {
+        const tl_token next = self->tokens[self->prompt_scores.count + 1];
+        TRY(scores_add(&self->prompt_scores, logits - left * width, width, next, error));
     }
+    return TL_OK;
+}
+
+void request_commit(tl_request *self, const float *logits) {
     logits += self->first_logit_row * self->engine->choosing.width;
     tl_error error;
+    const bool more_to_come = (size_t)self->cached.length < self->count;
+    if (score_prompt(self, logits, &error) != TL_OK) {
+        request_fail(self, &error);
+        return;
+    }
+    if (more_to_come) {
+        return;
+    }
+    if (self->count == self->limit) {  // max_tokens is 0
+        request_finish(self, TL_FINISH_LENGTH);
+        return;
+    }
     tl_status status = TL_OK;
     tl_finish_reason reason = TL_FINISH_NONE;
     int last = 0;

@@ -73,6 +73,7 @@ tl_status engine_new(tl_engine **out, const tl_model *model, const tl_options *o
         return FAIL_MEMORY(error);
     }
     engine->model = model;
+    guide_cache_start(&engine->guides);
     const tl_status status = start(engine, options, beside, error);
     if (status != TL_OK) {
         tl_engine_free(engine);
@@ -99,7 +100,7 @@ void tl_engine_free(tl_engine *engine) {
         prefixes_clear(&engine->prefixes, runner_cache(engine->runner));
         runner_free(engine->runner);
     }
-    guide_cache_clear(&engine->guides);
+    guide_cache_end(&engine->guides);
     choice_memory_free(&engine->choosing);
     tl_options_free(engine->settings);
     free(engine->served);
@@ -115,6 +116,17 @@ const char *tl_engine_isa(const tl_engine *engine) {
 
 size_t tl_engine_context(const tl_engine *engine) {
     return (size_t)engine->context;
+}
+
+int64_t tl_engine_get(const tl_engine *engine, tl_engine_figure figure) {
+    switch (figure) {
+        case TL_ENGINE_RUNNING:
+            return (int64_t)engine->live_count;
+        case TL_ENGINE_KV_BYTES_LIVE:
+            return (int64_t)cache_bytes_in_use(runner_cache(engine->runner));
+        default:
+            return figure <= TL_ENGINE_PREEMPTIONS ? 0 : -1;
+    }
 }
 
 static tl_status refuse_contradiction(const char *name, const json_t *given, const json_t *in_force,

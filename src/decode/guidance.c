@@ -8,20 +8,22 @@
 #include "decode/guide_options.h"
 #include "guide/guide.h"
 
-static tl_status find_guide(const tl_guide **out, tl_engine *engine, const tl_options *options,
+// The caller frees the guide.
+static tl_status find_guide(tl_guide **out, tl_engine *engine, const tl_options *options,
                             tl_error *error) {
     const tl_model *model = engine->model;
     if (!model->tokenizer) {
         return FAIL(error, model->tokenizer_error.status, "%s needs a tokenizer: %s",
                     guide_option(options), model->tokenizer_error.message);
     }
-    *out = option_guide(options);
-    if (!*out) {
+    const tl_guide *given = option_guide(options);
+    if (!given) {
         return guide_cache_get(out, &engine->guides, model, options, error);
     }
-    if ((*out)->vocabulary_size != tl_tokenizer_size(model->tokenizer)) {
+    if (given->vocabulary_size != tl_tokenizer_size(model->tokenizer)) {
         return FAIL(error, TL_ERR_ARGUMENT, "the guide was compiled for another tokenizer");
     }
+    *out = guide_hold(given);
     return TL_OK;
 }
 
@@ -48,13 +50,16 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
         return TL_OK;
     }
     const double start = system_milliseconds();
-    const tl_guide *guide = NULL;
+    tl_guide *guide = NULL;
     TRY(find_guide(&guide, engine, options, error));
     const size_t budget = limit - prompt_count;
-    TRY(start_states(self, guide, options, budget, limit == (size_t)engine->context, error));
+    const tl_status status =
+        start_states(self, guide, options, budget, limit == (size_t)engine->context, error);
+    tl_guide_free(guide);  // its states hold it
+    TRY(status);
     self->tokenizer = engine->model->tokenizer;
     self->finish_after = (size_t)option_integer(options, "finish_after", INT64_MAX);
-    self->notes = strdup(tl_guide_notes(guide));
+    self->notes = strdup(tl_guide_notes(self->state->guide));
     if (!self->notes) {
         return FAIL_MEMORY(error);
     }

@@ -2,6 +2,7 @@
 #ifndef DECODE_GUIDE_CACHE_H
 #define DECODE_GUIDE_CACHE_H
 
+#include "base/lock.h"
 #include "decode/options.h"
 #include "model/model.h"
 
@@ -12,16 +13,19 @@ typedef struct kept_guide {
     tl_guide *guide;
 } kept_guide;
 
-// Starts as {0}.
+// Threads may share it.
 typedef struct guide_cache {
+    lock lock;
     kept_guide entries[KEPT_GUIDES];  // the last used first; unused ones are zero
 } guide_cache;
 
-// Finds or compiles the guide that `options` describe, with the model's end tokens. It lasts until
-// the next call, or as long as a state of it does.
-tl_status guide_cache_get(const tl_guide **out, guide_cache *self, const tl_model *model,
+void guide_cache_start(guide_cache *self);
+
+// Finds or compiles the guide that `options` describe, with the model's end tokens. The caller
+// frees it.
+tl_status guide_cache_get(tl_guide **out, guide_cache *self, const tl_model *model,
                           const tl_options *options, tl_error *error);
 
-void guide_cache_clear(guide_cache *self);
+void guide_cache_end(guide_cache *self);
 
 #endif

@@ -10,6 +10,7 @@
 #define NUMBER(low, high) TL_OPTION_NUMBER, (low), (high), "a number from " #low " to " #high
 #define WORD(words) TL_OPTION_WORD, 0, 0, (words)
 #define TEXT TL_OPTION_TEXT, 0, 0, "UTF-8 text that is not empty"
+#define PATH TL_OPTION_PATH, 0, 0, "a path or a name"
 #define TEXT_LIST TL_OPTION_TEXT_LIST, 0, 0, "UTF-8 text that is not empty, or a list of such"
 #define TOKEN_MAP TL_OPTION_TOKEN_MAP, 0, 0, "ID=NUMBER, or a JSON object such as {\"42\": -5}"
 #define OBJECT TL_OPTION_OBJECT, 0, 0, "a JSON object"
@@ -49,10 +50,12 @@ static const tl_option_info OPTIONS[] = {
     {"chat_template_kwargs", CHAT, OBJECT, "none",
      "More variables for the template, such as {\"enable_thinking\": false}."},
 
-    {"max_tokens", LENGTH, COUNT(1), "the rest of the context, at most 8192",
-     "The most tokens to generate. A full context ends the answer sooner."},
+    {"max_tokens", LENGTH, COUNT(0), "the rest of the context, at most 8192",
+     "The most tokens to generate. A full context ends the answer sooner. 0 only reads the "
+     "prompt."},
     {"stop", LENGTH, TEXT_LIST, "none", "End the answer just before this text. May be repeated."},
     {"ignore_eos", LENGTH, BOOLEAN, "false", "Go on past the model's end tokens."},
+    {"n", LENGTH, INTEGER(1, 128), "1", "This many answers to the prompt, which is computed once."},
 
     {"seed", SAMPLING, SEED, "random, below 2^53",
      "Starts the random draws. The result always reports it."},
@@ -78,6 +81,8 @@ static const tl_option_info OPTIONS[] = {
 
     {"logprobs", SCORES, INTEGER(0, 1000), "none",
      "Report each token's raw log-probability, with this many of the best alternatives."},
+    {"prompt_logprobs", SCORES, INTEGER(0, 1000), "none",
+     "The same for each of the prompt's tokens after the first."},
     {"trace", SCORES, BOOLEAN, "false",
      "Report for each step what the model wanted, what was allowed and what was chosen."},
 
@@ -104,7 +109,7 @@ static const tl_option_info OPTIONS[] = {
     {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, jacobi"), "auto",
      "Where drafts of the next tokens come from. auto is the draft model if there is one, else "
      "the guide and lookup together."},
-    {"draft_model", "Speculation", TL_SCOPE_ENGINE, TEXT, "none",
+    {"draft_model", "Speculation", TL_SCOPE_ENGINE, PATH, "none",
      "A smaller model with the same vocabulary, which drafts."},
     {"draft_tokens", SPECULATION, INTEGER(1, 64),
      "32; 4 for model and jacobi; else 10 unless accept is exact",

@@ -1,4 +1,4 @@
-// Requests from text and from messages: each makes the ids of a prompt and submits them.
+// Requests from text and from messages: each makes the ids of a prompt.
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,17 +19,15 @@ static tl_status refuse_chat_options(const tl_options *options, tl_error *error)
     return TL_OK;
 }
 
-tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, const tl_token *tokens,
-                                 size_t count, const tl_options *options, tl_error *error) {
-    *out = NULL;
+static tl_status from_tokens(tl_request **out, tl_engine *engine, const tl_token *tokens,
+                             size_t count, const tl_options *options, tl_error *error) {
     TRY(refuse_chat_options(options, error));
     const bool only_bos = count == 1 && tokens[0] == engine->model->generation.start_token;
-    return request_submit(out, engine, tokens, count, !only_bos, options, error);
+    return request_prepare(out, engine, tokens, count, !only_bos, options, error);
 }
 
-tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *text, size_t size,
-                               const tl_options *options, tl_error *error) {
-    *out = NULL;
+static tl_status from_text(tl_request **out, tl_engine *engine, const char *text, size_t size,
+                           const tl_options *options, tl_error *error) {
     const tl_tokenizer *tokenizer = NULL;
     TRY(tl_model_tokenizer(&tokenizer, engine->model, error));
     tl_token *tokens = NULL;
@@ -45,7 +43,7 @@ tl_status tl_request_from_text(tl_request **out, tl_engine *engine, const char *
         prompt++;
         count--;
     }
-    const tl_status status = tl_request_from_tokens(out, engine, prompt, count, options, error);
+    const tl_status status = from_tokens(out, engine, prompt, count, options, error);
     free(tokens);
     return status;
 }
@@ -95,9 +93,8 @@ static tl_status encode_messages(tl_token **tokens, size_t *count, const tl_mode
     return status;
 }
 
-tl_status tl_request_from_messages(tl_request **out, tl_engine *engine, const char *conversation,
-                                   size_t size, const tl_options *options, tl_error *error) {
-    *out = NULL;
+static tl_status from_messages(tl_request **out, tl_engine *engine, const char *conversation,
+                               size_t size, const tl_options *options, tl_error *error) {
     json_t *variables = NULL;
     TRY(conversation_parse(&variables, conversation, size, error));
     tl_token *tokens = NULL;
@@ -105,8 +102,23 @@ tl_status tl_request_from_messages(tl_request **out, tl_engine *engine, const ch
     tl_status status = encode_messages(&tokens, &count, engine->model, variables, options, error);
     json_decref(variables);
     if (status == TL_OK) {
-        status = request_submit(out, engine, tokens, count, false, options, error);
+        status = request_prepare(out, engine, tokens, count, false, options, error);
     }
     free(tokens);
     return status;
+}
+
+tl_status tl_request_prepare(tl_request **out, tl_engine *engine, tl_prompt_kind kind,
+                             const void *prompt, size_t size, const tl_options *options,
+                             tl_error *error) {
+    *out = NULL;
+    switch (kind) {
+        case TL_PROMPT_TEXT:
+            return from_text(out, engine, prompt, size, options, error);
+        case TL_PROMPT_TOKENS:
+            return from_tokens(out, engine, prompt, size, options, error);
+        case TL_PROMPT_MESSAGES:
+            return from_messages(out, engine, prompt, size, options, error);
+    }
+    return FAIL(error, TL_ERR_ARGUMENT, "%d is no kind of prompt", (int)kind);
 }

@@ -10,7 +10,23 @@ int request_wanted_rows(const tl_request *self) {
 }
 
 bool request_will_choose(const tl_request *self) {
-    return self->granted_rows == request_wanted_rows(self);
+    return self->granted_rows == request_wanted_rows(self) && self->count < self->limit;
+}
+
+bool request_scores_prompt(const tl_request *self) {
+    return self->prompt_scores.wanted && self->prompt_scores.count + 1 < self->prompt_count;
+}
+
+// A token of the prompt is scored by the row before it.
+static void ask_for_scores(tl_request *self, row *rows) {
+    self->scored_rows = 0;
+    for (int i = 0; i < self->granted_rows && self->prompt_scores.wanted; i++) {
+        const size_t place = (size_t)rows[i].position;
+        if (place >= self->prompt_scores.count && place + 1 < self->prompt_count) {
+            rows[i].wants_logits = true;
+            self->scored_rows++;
+        }
+    }
 }
 
 static bool needs_whole_rows(const tl_request *self) {
@@ -54,7 +70,9 @@ tl_status request_propose(tl_request *self, pass_rows *pass, tl_error *error) {
     const bool chooses = request_will_choose(self);
     rows_chain(pass->rows, pass->count, &self->cached, self->tokens + self->cached.length,
                self->granted_rows, chooses);
+    ask_for_scores(self, pass->rows + pass->count);
     pass->count += self->granted_rows;
+    pass->logit_count += self->scored_rows;
     self->first_logit_row = pass->logit_count;
     if (!chooses) {
         return TL_OK;

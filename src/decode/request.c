@@ -8,8 +8,12 @@
 
 enum { DEFAULT_MAX_TOKENS = 8192 };
 
-static void join_queue(tl_request *self, tl_engine *engine) {
-    self->engine = engine;
+void queue_join(tl_request *self) {
+    tl_engine *engine = self->engine;
+    self->place = PLACE_RUNNING;
+    prefixes_fork(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens,
+                  self->prompt_scores.wanted ? 0 : self->count - 1, NULL);
+    self->reused_count = (size_t)self->cached.length;
     self->next = engine->queue ? engine->queue : self;
     self->previous = engine->queue ? engine->queue->previous : self;
     self->previous->next = self;
@@ -26,16 +30,16 @@ static void leave_queue(tl_request *self) {
         engine->queue = self->next == self ? NULL : self->next;
     }
     engine->live_count--;
-    self->engine = NULL;
+    self->place = PLACE_NONE;
 }
 
 static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl_token *tokens,
-                             size_t count, tl_error *error) {
+                             size_t count, bool answered, tl_error *error) {
     if (count == 0) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "the prompt is empty, and has no BOS token to start it");
     }
-    if (count >= (size_t)engine->context) {
+    if (count + answered > (size_t)engine->context) {
         const bool can_grow = count < (size_t)engine->model->shape.context;
         return FAIL(error, TL_ERR_CONTEXT,
                     "the prompt has %zu tokens, which leaves no room for an answer in a context "
@@ -69,6 +73,8 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     self->ignore_eos = option_is_true(options, "ignore_eos");
     self->scores.wanted = option_given(options, "logprobs") != NULL;
     self->scores.alternatives = (size_t)option_integer(options, "logprobs", 0);
+    self->prompt_scores.wanted = option_given(options, "prompt_logprobs") != NULL;
+    self->prompt_scores.alternatives = (size_t)option_integer(options, "prompt_logprobs", 0);
     TRY(chooser_start(&self->chooser, engine, options, error));
     self->trace.wanted = option_is_true(options, "trace");
     TRY(guidance_start(&self->guidance, engine, options, self->count, self->limit, error));
@@ -81,34 +87,23 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     return output_start(&self->output, engine->model, options, whole_tokens, error);
 }
 
-// The last token is always computed, since its logits choose the first of the answer.
-static tl_status reuse_prefix(tl_request *self, tl_engine *engine, tl_error *error) {
-    TRY(prefixes_fork(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens,
-                      self->count - 1, error));
-    self->reused_count = (size_t)self->cached.length;
-    return TL_OK;
-}
-
-tl_status request_submit(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
-                         bool follows_text, const tl_options *options, tl_error *error) {
-    *out = NULL;
+tl_status request_new(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
+                      bool follows_text, const tl_options *options, tl_error *error) {
     tl_request *request = calloc(1, sizeof *request);
     if (!request) {
         return FAIL_MEMORY(error);
     }
-    tl_status status = take_prompt(request, engine, tokens, count, error);
+    const bool answered = option_integer(options, "max_tokens", 1) > 0;
+    tl_status status = take_prompt(request, engine, tokens, count, answered, error);
     if (status == TL_OK) {
         status = take_options(request, engine, options, follows_text, error);
     }
-    if (status == TL_OK) {
-        status = reuse_prefix(request, engine, error);
-    }
     if (status != TL_OK) {
-        tl_request_free(request);
+        request_free(request);
         return status;
     }
     request->timings.load_ms = engine->model->load_ms;
-    join_queue(request, engine);
+    request->engine = engine;
     *out = request;
     return TL_OK;
 }
@@ -126,10 +121,13 @@ static tl_status check_answer(tl_request *self, tl_finish_reason reason) {
 }
 
 void request_finish(tl_request *self, tl_finish_reason reason) {
-    tl_engine *engine = self->engine;
-    prefixes_keep(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens);
+    if (self->place != PLACE_NONE) {
+        tl_engine *engine = self->engine;
+        prefixes_keep(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens);
+        leave_queue(self);
+    }
     speculation_finish(self);
-    leave_queue(self);
+    self->engine = NULL;
     if (reason == TL_FINISH_STOP && self->guidance.steered) {
         reason = TL_FINISH_LENGTH;
     }
@@ -144,23 +142,14 @@ void request_fail(tl_request *self, const tl_error *cause) {
     self->failure = *cause;
 }
 
-void tl_request_cancel(tl_request *request) {
-    if (request->engine) {
-        request_finish(request, TL_FINISH_CANCELLED);
-    }
-}
-
-void tl_request_free(tl_request *request) {
-    if (!request) {
-        return;
-    }
-    tl_request_cancel(request);
-    speculation_finish(request);
-    chooser_free(&request->chooser);
-    guidance_free(&request->guidance);
-    free(request->trace.steps);
-    scores_free(&request->scores);
-    output_free(&request->output);
-    free(request->tokens);
-    free(request);
+void request_free(tl_request *self) {
+    speculation_finish(self);
+    chooser_free(&self->chooser);
+    guidance_free(&self->guidance);
+    free(self->trace.steps);
+    scores_free(&self->scores);
+    scores_free(&self->prompt_scores);
+    output_free(&self->output);
+    free(self->tokens);
+    free(self);
 }

@@ -19,12 +19,25 @@ typedef struct request_timings {
     size_t forward_passes;
 } request_timings;
 
+typedef enum queue_place {
+    PLACE_NONE,  // not yet submitted, or finished
+    PLACE_WAITING,
+    PLACE_RUNNING,
+} queue_place;
+
 struct tl_request {
+    // A request with several sequences has only these. Readers take tl_request_sequence(it, 0).
+    tl_request **sequences;
+    size_t sequence_count;
+
+    tl_request *owner;  // NULL, or the request that this is a sequence of
     tl_engine *engine;  // NULL once it has finished
+    queue_place place;
     tl_request *previous;
     tl_request *next;
     int granted_rows;        // in this step, without its draft
     size_t first_logit_row;  // in this pass
+    size_t scored_rows;      // the prompt's rows of logits, which come just before that one
 
     tl_token *tokens;  // the prompt, then the answer
     size_t count;
@@ -39,6 +52,7 @@ struct tl_request {
     guidance guidance;
     speculation speculation;
     scores scores;
+    scores prompt_scores;  // from its second token
     trace trace;
     output output;
     request_timings timings;
@@ -46,9 +60,22 @@ struct tl_request {
     tl_error failure;
 };
 
-// Queues a prompt. `follows_text` says that the answer continues it, and is no text of its own.
-tl_status request_submit(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
-                         bool follows_text, const tl_options *options, tl_error *error);
+// Makes a request with `n` sequences, and changes nothing in the engine but its guides.
+// `follows_text` says that the answer continues it, and is no text of its own.
+tl_status request_prepare(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
+                          bool follows_text, const tl_options *options, tl_error *error);
+
+// The same for one sequence.
+tl_status request_new(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,
+                      bool follows_text, const tl_options *options, tl_error *error);
+
+// For one that is in no queue.
+void request_free(tl_request *self);
+
+void queue_join(tl_request *self);
+
+// Whether log-probabilities of its prompt are still to be computed.
+bool request_scores_prompt(const tl_request *self);
 
 // How many rows it could use in the next pass: at least one.
 int request_wanted_rows(const tl_request *self);

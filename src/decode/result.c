@@ -1,5 +1,5 @@
-// Reading a request: its text, its tokens and the result object. The JSON is written here because
-// jansson cannot print a float in its shortest form.
+// The result object. The JSON is written here because jansson cannot print a float in its shortest
+// form.
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -13,39 +13,6 @@ static const char *const FINISH_REASONS[] = {
     [TL_FINISH_LENGTH] = "\"length\"", [TL_FINISH_CANCELLED] = "\"cancelled\"",
     [TL_FINISH_ERROR] = "\"error\"",
 };
-
-tl_finish_reason tl_request_finish_reason(const tl_request *request) {
-    return request->finish_reason;
-}
-
-tl_status tl_request_status(const tl_request *request, tl_error *error) {
-    if (request->failure.status != TL_OK && error) {
-        *error = request->failure;
-    }
-    return request->failure.status;
-}
-
-static const char *text_from(const output *from, size_t start, size_t *size) {
-    if (size) {
-        *size = from->text.size - start;
-    }
-    return from->text.data ? from->text.data + start : "";
-}
-
-const char *tl_request_read(tl_request *request, size_t *size) {
-    const size_t start = request->output.read;
-    request->output.read = request->output.text.size;
-    return text_from(&request->output, start, size);
-}
-
-const char *tl_request_text(const tl_request *request, size_t *size) {
-    return text_from(&request->output, 0, size);
-}
-
-const tl_token *tl_request_tokens(const tl_request *request, size_t *count) {
-    *count = request->count - request->prompt_count;
-    return request->tokens + request->prompt_count;
-}
 
 static int append_piece(const char *piece, size_t size, void *out) {
     return buffer_append(out, piece, size) ? 0 : -1;
@@ -76,14 +43,16 @@ static bool write_tokens(buffer *out, const tl_request *request) {
 }
 
 static bool write_outcome(buffer *out, const tl_request *request) {
+    const tl_request *first = tl_request_sequence(request, 0);
     return buffer_printf(out,
                          ", \"finish_reason\": %s, \"seed\": %" PRId64
                          ", \"budget_steered\": %s"
-                         ", \"usage\": {\"prompt_tokens\": %zu, \"completion_tokens\": %zu, "
-                         "\"cached_tokens\": %zu}",
-                         FINISH_REASONS[request->finish_reason], request->chooser.seed,
-                         request->guidance.steered ? "true" : "false", request->prompt_count,
-                         request->count - request->prompt_count, request->reused_count);
+                         ", \"usage\": {\"prompt_tokens\": %zu, \"completion_tokens\": %" PRId64
+                         ", \"cached_tokens\": %zu}",
+                         FINISH_REASONS[tl_request_finish_reason(request)], first->chooser.seed,
+                         first->guidance.steered ? "true" : "false", first->prompt_count,
+                         tl_request_get(request, TL_REQUEST_COMPLETION_TOKENS),
+                         first->reused_count);
 }
 
 // Item `index` of a list, left open for more fields. JSON has no -inf.
@@ -113,6 +82,15 @@ static bool write_logprobs(buffer *out, const scores *all) {
     return written && buffer_append_text(out, "]");
 }
 
+// Nothing comes before the first token to predict it.
+static bool write_prompt_logprobs(buffer *out, const scores *all) {
+    bool written = buffer_printf(out, ", \"prompt_logprobs\": [null%s", all->count > 0 ? ", " : "");
+    for (size_t i = 0; i < all->count && written; i++) {
+        written = write_score(out, all, i);
+    }
+    return written && buffer_append_text(out, "]");
+}
+
 static bool write_notes(buffer *out, const char *notes) {
     bool written = buffer_append_text(out, ", \"notes\": [");
     for (const char *line = notes; *line && written; line = strchr(line, '\n') + 1) {
@@ -124,18 +102,23 @@ static bool write_notes(buffer *out, const char *notes) {
 
 // The fields that are there only when they have something to say.
 static bool write_extras(buffer *out, const tl_request *request) {
-    const guidance *guide = &request->guidance;
-    const tl_error *failure = &request->failure;
+    const tl_request *first = tl_request_sequence(request, 0);
+    const guidance *guide = &first->guidance;
+    tl_error failure = {TL_OK};
+    tl_request_status(request, &failure);
     bool written = !guide->notes || !*guide->notes || write_notes(out, guide->notes);
     if (written && guide->validated) {
-        written = buffer_printf(out, ", \"valid\": %s", failure->status ? "false" : "true");
+        written = buffer_printf(out, ", \"valid\": %s", first->failure.status ? "false" : "true");
     }
-    if (written && failure->status != TL_OK) {
+    if (written && failure.status != TL_OK) {
         written = buffer_append_text(out, ", \"error\": ") &&
-                  write_string(out, failure->message, strlen(failure->message));
+                  write_string(out, failure.message, strlen(failure.message));
     }
-    if (written && request->trace.wanted) {
-        written = buffer_append_text(out, ", \"trace\": ") && trace_write(out, &request->trace);
+    if (written && !request->owner && first->prompt_scores.wanted) {
+        written = write_prompt_logprobs(out, &first->prompt_scores);
+    }
+    if (written && first->trace.wanted) {
+        written = buffer_append_text(out, ", \"trace\": ") && trace_write(out, &first->trace);
     }
     return written;
 }
@@ -161,13 +144,22 @@ static bool write_timings(buffer *out, const tl_request *request) {
            buffer_printf(out, "\"forward_passes\": %zu}", timings->forward_passes);
 }
 
+static bool write_result(buffer *out, const tl_request *request) {
+    const tl_request *first = tl_request_sequence(request, 0);
+    bool written = buffer_append_text(out, "{") && write_text(out, first) &&
+                   write_tokens(out, first) && write_outcome(out, request) &&
+                   write_logprobs(out, &first->scores) && write_extras(out, request) &&
+                   write_drafts(out, &first->speculation) && write_timings(out, first);
+    for (size_t i = 0; i < request->sequence_count && written; i++) {
+        written = buffer_append_text(out, i == 0 ? ", \"sequences\": [" : ", ") &&
+                  write_result(out, request->sequences[i]);
+    }
+    return written && buffer_append_text(out, request->sequences ? "]}" : "}");
+}
+
 tl_status tl_request_result(char **json, const tl_request *request, tl_error *error) {
     buffer out = {0};
-    const bool written = buffer_append_text(&out, "{") && write_text(&out, request) &&
-                         write_tokens(&out, request) && write_outcome(&out, request) &&
-                         write_logprobs(&out, &request->scores) && write_extras(&out, request) &&
-                         write_drafts(&out, &request->speculation) &&
-                         write_timings(&out, request) && buffer_append_text(&out, "}");
+    const bool written = write_result(&out, request);
     if (!written) {
         buffer_free(&out);
     }

@@ -108,6 +108,9 @@ tl_status speculation_plan(tl_request *request, int room, float row_cost, tl_err
     speculation *tree = &request->speculation;
     tree->nodes[0] = (draft_node){.parent = -1, .end = 1};
     tree->count = 1;
+    if (!request_will_choose(request)) {
+        return TL_OK;
+    }
     const bool exact = tree->rule == ACCEPT_EXACT;
     room = exact ? MIN(room, (int)tree->most_tokens) : speculation_reserved_rows(request);
     const int most_depth = (int)MIN((size_t)room, request->limit - request->count - 1);
