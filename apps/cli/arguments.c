@@ -161,6 +161,21 @@ static int set_from_file(arguments *self, const char *name, const char *path) {
     return status == TL_OK ? EXIT_DONE : FAILURE("%s: %s", source, error.message);
 }
 
+static int set_tools(arguments *self, const char *value) {
+    const char *text = input_after_bom(value);
+    if (!*text || strchr("[{", text[strspn(text, " \t\r\n")])) {
+        return set_option(self, "tools", text);
+    }
+    char *contents = NULL;
+    if (input_read(&contents, value) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    const int status = *contents ? set_option(self, "tools", input_after_bom(contents))
+                                 : FAILURE("%s: the file is empty", value);
+    free(contents);
+    return status;
+}
+
 static bool names_guide_file(const char *name, const char *value) {
     return *value && ((strcmp(name, "schema") == 0 && !is_schema_text(value)) ||
                       (strcmp(name, "grammar") == 0 && !strstr(value, "::=")));
@@ -185,6 +200,9 @@ static int take_flag(arguments *self, known_flag *known, const char *text) {
     }
     if (strcmp(known->name, "chat-template") == 0) {
         return set_chat_template(self, known->text);
+    }
+    if (strcmp(known->name, "tools") == 0) {
+        return set_tools(self, known->text);
     }
     if (names_guide_file(known->name, known->text)) {
         return set_from_file(self, known->option->name, known->text);

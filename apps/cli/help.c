@@ -15,7 +15,7 @@ static const char *const VALUE_NAMES[] = {
     [TL_OPTION_BOOLEAN] = NULL,     [TL_OPTION_INTEGER] = "N",      [TL_OPTION_NUMBER] = "X",
     [TL_OPTION_PATH] = "PATH",      [TL_OPTION_WORD] = "WORD",      [TL_OPTION_TEXT] = "TEXT",
     [TL_OPTION_TEXT_LIST] = "TEXT", [TL_OPTION_TOKEN_MAP] = "ID=X", [TL_OPTION_OBJECT] = "JSON",
-    [TL_OPTION_SCHEMA] = "JSON",    [TL_OPTION_TOKEN_LIST] = "IDS",
+    [TL_OPTION_SCHEMA] = "JSON",    [TL_OPTION_TOKEN_LIST] = "IDS", [TL_OPTION_JSON] = "JSON",
 };
 
 // The cursor stands at `indent`, and so will each further line.

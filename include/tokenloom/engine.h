@@ -17,11 +17,12 @@ typedef struct tl_engine tl_engine;
 typedef struct tl_request tl_request;
 
 typedef enum tl_finish_reason {
-    TL_FINISH_NONE = 0,       // the request is still live
-    TL_FINISH_STOP = 1,       // an end token, a stop string, or a guide's document is whole
-    TL_FINISH_LENGTH = 2,     // `max_tokens` or the context ended it, or made a guide close it
-    TL_FINISH_CANCELLED = 3,  // tl_request_cancel, or tl_engine_free
-    TL_FINISH_ERROR = 4,      // tl_request_status gives the cause
+    TL_FINISH_NONE = 0,        // the request is still live
+    TL_FINISH_STOP = 1,        // an end token, a stop string, or a guide's document is whole
+    TL_FINISH_LENGTH = 2,      // `max_tokens` or the context ended it, or made a guide close it
+    TL_FINISH_CANCELLED = 3,   // tl_request_cancel, or tl_engine_free
+    TL_FINISH_ERROR = 4,       // tl_request_status gives the cause
+    TL_FINISH_TOOL_CALLS = 5,  // as TL_FINISH_STOP, and the answer calls a tool
 } tl_finish_reason;
 
 /** Starts an engine with the TL_SCOPE_ENGINE options; `options` may be NULL. `model` must outlive
@@ -72,9 +73,9 @@ TL_API tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, con
                                         size_t count, const tl_options *options, tl_error *error);
 
 /** The same for the next turn of a conversation, which is JSON as in tl_chat_template_encode, but
- *  with "add_generation_prompt" true if absent. Only this call takes the options `system`,
- *  `chat_template` and `chat_template_kwargs`. Also fails as that function does, and with
- *  TL_ERR_UNSUPPORTED if there is no template. */
+ *  with "add_generation_prompt" true if absent. Only this call takes the options of the group
+ *  "Chat"; "tools" in the conversation count as that option. Also fails as that function does, and
+ * with TL_ERR_UNSUPPORTED if there is no template. */
 TL_API tl_status tl_request_from_messages(tl_request **out, tl_engine *engine,
                                           const char *conversation, size_t size,
                                           const tl_options *options, tl_error *error);

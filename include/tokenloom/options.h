@@ -81,6 +81,7 @@ typedef enum tl_option_type {
     TL_OPTION_SCHEMA = 8,     // a JSON Schema, or its text; numbers and key order stay as written
     TL_OPTION_TOKEN_LIST = 9,
     TL_OPTION_PATH = 10,  // text that names a file or a model: never take it from a stranger
+    TL_OPTION_JSON = 11,  // a JSON array or object, kept as written; or text
 } tl_option_type;
 
 /** The steps that read an option. */

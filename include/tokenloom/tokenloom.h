@@ -10,6 +10,7 @@
 #include "tokenloom/hub.h"
 #include "tokenloom/model.h"
 #include "tokenloom/options.h"
+#include "tokenloom/pieces.h"
 #include "tokenloom/sample.h"
 #include "tokenloom/sequence.h"
 #include "tokenloom/tokenizer.h"

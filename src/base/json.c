@@ -61,6 +61,11 @@ tl_status json_parse(json_t **out, const char *text, size_t size, const char *so
     return parse(out, text, size, source, false, error);
 }
 
+tl_status json_parse_rounding(json_t **out, const char *text, size_t size, const char *source,
+                              tl_error *error) {
+    return parse(out, text, size, source, true, error);
+}
+
 tl_status json_read_object(json_t **out, const char *path, tl_error *error) {
     mapped_file file;
     TRY(file_map(&file, path, error));

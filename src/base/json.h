@@ -11,8 +11,12 @@
 tl_status json_parse(json_t **out, const char *text, size_t size, const char *source,
                      tl_error *error);
 
-// Parses a file of settings, which must hold an object. Up to 16 integers past 63 bits become
-// reals: transformers saves 10^30 as one, for a model_max_length without limit.
+// The same, but up to 16 integers past 63 bits become reals.
+tl_status json_parse_rounding(json_t **out, const char *text, size_t size, const char *source,
+                              tl_error *error);
+
+// Parses a file of settings, which must hold an object. It rounds huge integers too, since
+// transformers saves 10^30 as one, for a model_max_length without limit.
 tl_status json_read_object(json_t **out, const char *path, tl_error *error);
 
 #endif

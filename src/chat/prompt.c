@@ -58,8 +58,8 @@ static tl_status render_form(jinja_output *out, const tl_chat_template *self,
 }
 
 // If the template refuses every form of the tool calls, its word on the usual one stands.
-static tl_status render(jinja_output *out, const tl_chat_template *self, const json_t *conversation,
-                        const tl_chat_options *given, tl_error *error) {
+tl_status chat_render(jinja_output *out, const tl_chat_template *self, const json_t *conversation,
+                      const tl_chat_options *given, tl_error *error) {
     if (given && given->size != sizeof *given) {
         return FAIL(error, TL_ERR_ARGUMENT, "options: size must be sizeof(tl_chat_options)");
     }
@@ -84,8 +84,8 @@ static bool is_harmless_role(const tl_tokenizer *tokenizer, const char *text, si
                                                  tokenizer_is_special(tokenizer, token));
 }
 
-static tl_status encode_output(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
-                               const jinja_output *output, tl_error *error) {
+tl_status chat_encode_output(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
+                             const jinja_output *output, tl_error *error) {
     byte_range *ranges = calloc(output->untrusted_count + 1, sizeof *ranges);
     if (!ranges) {
         return FAIL_MEMORY(error);
@@ -105,16 +105,6 @@ static tl_status encode_output(tl_token **tokens, size_t *count, const tl_tokeni
     return status;
 }
 
-tl_status chat_encode(tl_token **tokens, size_t *count, const tl_chat_template *self,
-                      const tl_tokenizer *tokenizer, const json_t *conversation,
-                      const tl_chat_options *options, tl_error *error) {
-    jinja_output output = {0};
-    TRY(render(&output, self, conversation, options, error));
-    const tl_status status = encode_output(tokens, count, tokenizer, &output, error);
-    jinja_output_free(&output);
-    return status;
-}
-
 tl_status tl_chat_template_render(char **text, size_t *text_size, const tl_chat_template *chat,
                                   const char *conversation, size_t size,
                                   const tl_chat_options *options, tl_error *error) {
@@ -123,7 +113,7 @@ tl_status tl_chat_template_render(char **text, size_t *text_size, const tl_chat_
     json_t *parsed = NULL;
     TRY(conversation_parse(&parsed, conversation, size, error));
     jinja_output output = {0};
-    const tl_status status = render(&output, chat, parsed, options, error);
+    const tl_status status = chat_render(&output, chat, parsed, options, error);
     json_decref(parsed);
     *text = output.text;
     *text_size = output.size;
@@ -139,7 +129,12 @@ tl_status tl_chat_template_encode(tl_token **tokens, size_t *count, const tl_cha
     *count = 0;
     json_t *parsed = NULL;
     TRY(conversation_parse(&parsed, conversation, size, error));
-    const tl_status status = chat_encode(tokens, count, chat, tokenizer, parsed, options, error);
+    jinja_output output = {0};
+    tl_status status = chat_render(&output, chat, parsed, options, error);
+    if (status == TL_OK) {
+        status = chat_encode_output(tokens, count, tokenizer, &output, error);
+    }
+    jinja_output_free(&output);
     json_decref(parsed);
     return status;
 }

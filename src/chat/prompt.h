@@ -4,9 +4,10 @@
 
 #include "chat/template.h"
 
-// tl_chat_template_encode for a parsed conversation.
-tl_status chat_encode(tl_token **tokens, size_t *count, const tl_chat_template *self,
-                      const tl_tokenizer *tokenizer, const json_t *conversation,
-                      const tl_chat_options *options, tl_error *error);
+// The two halves of tl_chat_template_encode, for a parsed conversation.
+tl_status chat_render(jinja_output *out, const tl_chat_template *self, const json_t *conversation,
+                      const tl_chat_options *given, tl_error *error);
+tl_status chat_encode_output(tl_token **tokens, size_t *count, const tl_tokenizer *tokenizer,
+                             const jinja_output *output, tl_error *error);
 
 #endif

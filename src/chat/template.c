@@ -31,6 +31,7 @@ void chat_compile(tl_chat_template *self, chat_variant_name which, const char *t
     if (jinja_compile(&target->compiled, text + start, size - start, name, &target->failure)) {
         target->compiled = NULL;
     }
+    target->thinking = thinking_in_source(text, size);
 }
 
 bool chat_exists(const tl_chat_template *self) {
@@ -38,12 +39,14 @@ bool chat_exists(const tl_chat_template *self) {
            variant_exists(&self->variants[VARIANT_TOOL_USE]);
 }
 
+const chat_variant *chat_variant_for(const tl_chat_template *self, bool has_tools) {
+    const bool own = has_tools && variant_exists(&self->variants[VARIANT_TOOL_USE]);
+    return &self->variants[own ? VARIANT_TOOL_USE : VARIANT_DEFAULT];
+}
+
 tl_status chat_choose(const jinja_template **out, const tl_chat_template *self, bool has_tools,
                       tl_error *error) {
-    const chat_variant *chosen = &self->variants[VARIANT_TOOL_USE];
-    if (!has_tools || !variant_exists(chosen)) {
-        chosen = &self->variants[VARIANT_DEFAULT];
-    }
+    const chat_variant *chosen = chat_variant_for(self, has_tools);
     *out = chosen->compiled;
     if (chosen->failure.status != TL_OK) {
         return FAIL(error, chosen->failure.status, "%s", chosen->failure.message);

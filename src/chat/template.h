@@ -2,6 +2,7 @@
 #ifndef CHAT_TEMPLATE_H
 #define CHAT_TEMPLATE_H
 
+#include "chat/formats.h"
 #include "chat/jinja/jinja.h"
 #include "format/gguf.h"
 #include "tokenloom/chat.h"
@@ -15,6 +16,7 @@ typedef enum chat_variant_name {
 // Absent, compiled or broken. A broken one fails only what needs it.
 typedef struct chat_variant {
     jinja_template *compiled;
+    const thinking_format *thinking;  // that it mentions, or NULL
     tl_error failure;
 } chat_variant;
 
@@ -35,7 +37,10 @@ void chat_compile(tl_chat_template *self, chat_variant_name which, const char *t
 // Whether there is any variant, even a broken one.
 bool chat_exists(const tl_chat_template *self);
 
-// The variant for a conversation with or without tools, or the reason that there is none.
+// The variant for a conversation with or without tools.
+const chat_variant *chat_variant_for(const tl_chat_template *self, bool has_tools);
+
+// That variant's template, or the reason that there is none.
 tl_status chat_choose(const jinja_template **out, const tl_chat_template *self, bool has_tools,
                       tl_error *error);
 

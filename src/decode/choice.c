@@ -7,6 +7,7 @@
 
 #include "base/sizes.h"
 #include "base/system.h"
+#include "guide/guide.h"
 #include "sample/row.h"
 #include "sample/sampler.h"
 
@@ -116,6 +117,11 @@ static tl_status choose_within_budget(const attempt *self, unsigned flags, tl_er
         TRY(tl_guide_allows(&allowed, guide, self->out->token, flags, error));
     }
     self->out->steered = !allowed;
+    // What does not fit is then a call, and text in its place would be no answer.
+    if (!allowed && guide->guide->form && guide->guide->end_token_count > 0 &&
+        tl_guide_accepting(guide)) {
+        flags |= TL_GUIDE_FINISH;
+    }
     return allowed ? TL_OK : choose_under(self, flags, error);
 }
 

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/system.h"
 #include "decode/guide_options.h"
+#include "decode/tools.h"
 
 static const char *const FILTERS[] = {"top_k", "top_p", "min_p"};
 
@@ -58,7 +59,8 @@ tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options
                         tl_error *error) {
     const generation_settings *own = &engine->model->generation;
     // A guided answer copies from its prompt and repeats its punctuation.
-    const double repetition = guide_option(options) ? 1 : own->repetition_penalty;
+    const bool guided = guide_option(options) || tools_are_required(options);
+    const double repetition = guided ? 1 : own->repetition_penalty;
     self->sampling = (tl_sampling){
         .size = sizeof(tl_sampling),
         .repetition_penalty = option_number(options, "repetition_penalty", repetition),

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "decode/guide_options.h"
+#include "guide/answer.h"
 #include "guide/guide.h"
 
 // The caller frees the guide.
@@ -30,14 +31,16 @@ static tl_status find_guide(tl_guide **out, tl_engine *engine, const tl_options 
 static tl_status start_states(guidance *self, const tl_guide *guide, const tl_options *options,
                               size_t budget, bool context_binds, tl_error *error) {
     const bool cut = option_is(options, "budget", "cut");
+    const size_t thinking = (size_t)option_integer(options, "thinking_budget", INT64_MAX);
     const tl_status status =
-        tl_guide_start(&self->state, guide, cut ? TL_NO_BUDGET : budget, error);
+        guide_start_answer(&self->state, guide, cut ? TL_NO_BUDGET : budget, thinking, error);
     if (status == TL_ERR_LIMIT) {
         error_prefix(error, "%s", context_binds ? "the context is too full" : "max_tokens");
     }
     TRY(status);
-    // A set of tokens or a callback has no document that a stop string could leave incomplete.
-    if (option_given(options, "stop") && !guide->callback) {
+    // Free content, a set of tokens or a callback is nothing that a stop string leaves incomplete.
+    const bool has_document = guide->form ? guide->form->has_document : !guide->callback;
+    if (option_given(options, "stop") && has_document) {
         TRY(tl_guide_start(&self->probe, guide, TL_NO_BUDGET, error));
     }
     return TL_OK;
@@ -46,7 +49,7 @@ static tl_status start_states(guidance *self, const tl_guide *guide, const tl_op
 tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
                          size_t prompt_count, size_t limit, tl_error *error) {
     TRY(guide_options_check(options, error));
-    if (!guide_option(options)) {
+    if (!guide_is_needed(options)) {
         return TL_OK;
     }
     const double start = system_milliseconds();
@@ -59,10 +62,14 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
     TRY(status);
     self->tokenizer = engine->model->tokenizer;
     self->finish_after = (size_t)option_integer(options, "finish_after", INT64_MAX);
-    self->notes = strdup(tl_guide_notes(self->state->guide));
-    if (!self->notes) {
+    const answer_form *form = option_form(options);
+    buffer notes = {0};
+    if (!buffer_printf(&notes, "%s%s", form && form->note ? form->note : "",
+                       tl_guide_notes(self->state->guide))) {
         return FAIL_MEMORY(error);
     }
+    self->notes = notes.data;
+    self->checks_calls = form && option_is(options, "unenforced", "warn");
     const char *schema = option_text(options, "schema", NULL);
     if (schema && option_is(options, "unenforced", "warn")) {
         TRY(tl_validator_new(&self->validator, schema, strlen(schema),
@@ -90,14 +97,15 @@ tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, t
 
 // Moves the probe to the last boundary between tokens that is not past `size` bytes.
 static tl_status move_probe(guidance *self, const tl_token *tokens, size_t size, tl_error *error) {
+    const token_trie *trie = self->probe->guide->finisher.trie;
     size_t length = 0;
     while (self->probe_size > size) {
         TRY(tl_guide_roll_back(self->probe, 1, error));
-        tl_tokenizer_token_bytes(self->tokenizer, tokens[--self->probe_count], &length);
+        trie_token_bytes(trie, tokens[--self->probe_count], &length);
         self->probe_size -= length;
     }
     while (self->probe_size < size) {
-        tl_tokenizer_token_bytes(self->tokenizer, tokens[self->probe_count], &length);
+        trie_token_bytes(trie, tokens[self->probe_count], &length);
         if (self->probe_size + length > size) {
             break;
         }
@@ -124,6 +132,7 @@ static tl_status take_byte(bool *taken, guidance *self, char byte, tl_error *err
 
 tl_status guidance_may_stop(bool *out, guidance *self, const tl_token *tokens, size_t size,
                             tl_error *error) {
+    size += current_step(self->state)->thinking.end;
     TRY(move_probe(self, tokens, size, error));
     size_t length = 0;
     const char *bytes =
@@ -136,12 +145,30 @@ tl_status guidance_may_stop(bool *out, guidance *self, const tl_token *tokens, s
     return tl_guide_roll_back(self->probe, taken, error);
 }
 
-tl_status guidance_validate(guidance *self, const char *text, size_t size, tl_error *error) {
-    if (!self->validator) {
+static tl_status validate_call(const answer_form *form, const tool_call *call, tl_error *error) {
+    const tool *called = form->tools;
+    while (strcmp(called->name, call->name.data) != 0) {
+        called++;
+    }
+    tl_validator *validator = NULL;
+    TRY(tl_validator_new(&validator, called->schema, strlen(called->schema), called->name, error));
+    const tl_status status = tl_validator_check(validator, call->arguments.data,
+                                                call->arguments.size, called->name, error);
+    tl_validator_free(validator);
+    return status;
+}
+
+tl_status guidance_validate(guidance *self, const output *answer, tl_error *error) {
+    const reader *parts = &answer->parts;
+    self->validated = parts->call_count > 0 ? self->checks_calls : self->validator != NULL;
+    for (size_t i = 0; i < parts->call_count && self->validated; i++) {
+        TRY(validate_call(self->state->guide->form, &parts->calls[i], error));
+    }
+    if (!self->validated || parts->call_count > 0) {
         return TL_OK;
     }
-    self->validated = true;
-    return tl_validator_check(self->validator, text, size, "the answer", error);
+    const char *text = answer->text.data ? answer->text.data : "";
+    return tl_validator_check(self->validator, text, answer->text.size, "the answer", error);
 }
 
 void guidance_finish(guidance *self) {

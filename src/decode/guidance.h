@@ -3,6 +3,7 @@
 #define DECODE_GUIDANCE_H
 
 #include "decode/engine.h"
+#include "decode/output.h"
 #include "tokenloom/validate.h"
 
 // Starts as {0}, which guides nothing.
@@ -20,6 +21,7 @@ typedef struct guidance {
     size_t probe_size;   // and their bytes
 
     tl_validator *validator;  // with `unenforced: warn`
+    bool checks_calls;        // likewise
     bool validated;
 } guidance;
 
@@ -30,12 +32,13 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
 // Whether the document is complete and only an end token could follow, whatever the budget.
 tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, tl_error *error);
 
-// Whether the first `size` bytes of the answer's `tokens` are a complete document.
+// Whether the first `size` bytes of the answer's `tokens`, after any thinking, are a complete
+// document.
 tl_status guidance_may_stop(bool *out, guidance *self, const tl_token *tokens, size_t size,
                             tl_error *error);
 
 // Checks a complete answer against the keywords that were not enforced.
-tl_status guidance_validate(guidance *self, const char *text, size_t size, tl_error *error);
+tl_status guidance_validate(guidance *self, const output *answer, tl_error *error);
 
 // Afterwards nothing refers to the guide or the model.
 void guidance_finish(guidance *self);

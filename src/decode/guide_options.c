@@ -6,6 +6,7 @@
 
 #include "base/exact_json.h"
 #include "base/sizes.h"
+#include "guide/answer.h"
 
 // What messages call a guide that was handed over compiled.
 static const char COMPILED[] = "a compiled guide";
@@ -102,6 +103,32 @@ const char *guide_option(const tl_options *options) {
     return kind ? kind->option : NULL;
 }
 
+bool guide_is_sealed(const tl_options *options) {
+    return option_guide(options) || option_given(options, "allowed_tokens");
+}
+
+bool guide_is_needed(const tl_options *options) {
+    return guide_option(options) || (option_form(options) && option_form(options)->guided);
+}
+
+static bool has_tools(const tl_options *options) {
+    return option_given(options, "tools") && !option_is(options, "tools", "[]");
+}
+
+static tl_status check_answer_options(const tl_options *options, tl_error *error) {
+    const bool calls = has_tools(options) && !option_is(options, "tool_choice", "none");
+    const bool limits = option_given(options, "thinking_budget") != NULL;
+    if ((guide_is_sealed(options) && (calls || limits)) ||
+        (calls && option_given(options, "grammar"))) {
+        return FAIL(error, TL_ERR_ARGUMENT, "%s does not go with %s",
+                    calls ? "tools" : "thinking_budget", guide_option(options));
+    }
+    if (limits && option_is_true(options, "ignore_eos")) {
+        return FAIL(error, TL_ERR_ARGUMENT, "ignore_eos does not go with thinking_budget");
+    }
+    return TL_OK;
+}
+
 static tl_status check_settings(const tl_options *options, const char *guide, bool is_json,
                                 tl_error *error) {
     for (size_t i = 0; i < COUNT_OF(JSON_SETTINGS) && !is_json; i++) {
@@ -132,7 +159,11 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
         return FAIL(error, TL_ERR_ARGUMENT, "%s does not go with %s: give one guide",
                     second->option, guide_option(options));
     }
-    return check_settings(options, guide_option(options), kind && kind->is_json, error);
+    TRY(check_answer_options(options, error));
+    const char *guide = guide_option(options);
+    const bool tools = has_tools(options);
+    return check_settings(options, guide || !tools ? guide : "tools",
+                          tools || (kind && kind->is_json), error);
 }
 
 tl_status tl_options_check(const tl_options *options, tl_error *error) {
@@ -147,10 +178,24 @@ tl_status tl_options_check(const tl_options *options, tl_error *error) {
     return TL_OK;
 }
 
+// NULL without memory.
+static json_t *form_key(const answer_form *form) {
+    buffer bytes = {0};
+    const bool written = form ? answer_form_write_key(&bytes, form) : buffer_append(&bytes, "", 0);
+    json_t *key = written ? json_stringn_nocheck(bytes.data, bytes.size) : NULL;
+    buffer_free(&bytes);
+    return key;
+}
+
 json_t *guide_options_key(const tl_options *options) {
     const char *name = guide_option(options);
-    json_t *key = json_pack("[s o o]", name, json_deep_copy(option_given(options, name)),
-                            json_string_nocheck(option_source(options, name)));
+    json_t *key = name ? json_pack("[s o o]", name, json_deep_copy(option_given(options, name)),
+                                   json_string_nocheck(option_source(options, name)))
+                       : json_array();
+    if (json_array_append_new(key, form_key(option_form(options))) != 0) {
+        json_decref(key);
+        return NULL;
+    }
     for (size_t i = 0; i < COUNT_OF(JSON_SETTINGS) && key; i++) {
         if (json_array_append_new(key, json_string(option_text(options, JSON_SETTINGS[i], "")))) {
             json_decref(key);
@@ -168,25 +213,52 @@ static tl_whitespace whitespace_of(const tl_options *options) {
                                                        : TL_WHITESPACE_SPACED;
 }
 
+static tl_guide_options settings_of(const tl_options *options, bool for_json) {
+    tl_guide_options settings = {.size = sizeof settings};
+    if (for_json) {
+        settings.whitespace = whitespace_of(options);
+        settings.any_property_order = option_is(options, "property_order", "any");
+        settings.allow_unenforced = option_is(options, "unenforced", "warn");
+    }
+    return settings;
+}
+
+static tl_status compile_content(tl_guide **out, job self, const tl_options *options,
+                                 tl_error *error) {
+    const answer_form *form = option_form(options);
+    const guide_kind *kind = form && !form->has_document ? NULL : find_kind(options, KINDS);
+    if (!kind && !form) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "give one of schema, json_object, regex, grammar, choice and allowed_tokens");
+    }
+    tl_guide_options settings = settings_of(options, kind && kind->is_json);
+    settings.end_tokens = self.settings.end_tokens;
+    settings.end_token_count = self.settings.end_token_count;
+    if (!kind) {
+        settings.name = form->rule == CALLS_UNKNOWN ? NULL : "tools";
+        return guide_from_anything(out, self.tokenizer, &settings, error);
+    }
+    settings.name = option_source(options, kind->option);
+    self = (job){self.tokenizer, option_given(options, kind->option), settings};
+    return kind->compile(out, &self, error);
+}
+
 tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *tokenizer,
                                 const tl_options *options, const tl_token *end_tokens,
                                 size_t end_token_count, tl_error *error) {
     *out = NULL;
     TRY(guide_options_check(options, error));
-    const guide_kind *kind = find_kind(options, KINDS);
-    if (!kind) {
-        return FAIL(error, TL_ERR_ARGUMENT,
-                    "give one of schema, json_object, regex, grammar, choice and allowed_tokens");
+    const answer_form *form = option_form(options);
+    if (!form && has_tools(options) && !option_is(options, "tool_choice", "none")) {
+        return FAIL(error, TL_ERR_ARGUMENT, "tools applies to messages, not to a guide alone");
     }
-    const tl_guide_options settings = {
-        .size = sizeof settings,
-        .name = option_source(options, kind->option),
-        .end_tokens = end_tokens,
-        .end_token_count = end_token_count,
-        .whitespace = whitespace_of(options),
-        .any_property_order = option_is(options, "property_order", "any"),
-        .allow_unenforced = option_is(options, "unenforced", "warn"),
-    };
-    const job self = {tokenizer, option_given(options, kind->option), settings};
-    return kind->compile(out, &self, error);
+    const tl_guide_options ends = {.end_tokens = end_tokens, .end_token_count = end_token_count};
+    TRY(compile_content(out, (job){tokenizer, .settings = ends}, options, error));
+    const tl_guide_options for_tools = settings_of(options, true);
+    const tl_status status = form ? guide_extend_to_answer(*out, form, &for_tools, error) : TL_OK;
+    if (status != TL_OK) {
+        tl_guide_free(*out);
+        *out = NULL;
+    }
+    return status;
 }

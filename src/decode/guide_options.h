@@ -7,6 +7,12 @@
 // The name of the option that gives a guide, or NULL if there is none.
 const char *guide_option(const tl_options *options);
 
+// Whether that is a guide which neither thinking nor calls can be added to.
+bool guide_is_sealed(const tl_options *options);
+
+// Whether there is such an option, or the answer's form calls for a guide.
+bool guide_is_needed(const tl_options *options);
+
 // Refuses options that cannot work together, naming both.
 tl_status guide_options_check(const tl_options *options, tl_error *error);
 

@@ -15,6 +15,7 @@
 #define TOKEN_MAP TL_OPTION_TOKEN_MAP, 0, 0, "ID=NUMBER, or a JSON object such as {\"42\": -5}"
 #define OBJECT TL_OPTION_OBJECT, 0, 0, "a JSON object"
 #define SCHEMA TL_OPTION_SCHEMA, 0, 0, "a JSON Schema: an object, true, false, or its text"
+#define JSON(accepts) TL_OPTION_JSON, 0, 0, (accepts)
 #define TOKEN_LIST TL_OPTION_TOKEN_LIST, 0, 0, "token ids, such as 11,42 or [11, 42]"
 
 // Each gives a row's group and scope.
@@ -49,6 +50,14 @@ static const tl_option_info OPTIONS[] = {
      "A Jinja chat template. The flag takes a file or the text itself."},
     {"chat_template_kwargs", CHAT, OBJECT, "none",
      "More variables for the template, such as {\"enable_thinking\": false}."},
+    {"tools", CHAT, JSON("a JSON array of OpenAI's tool objects, or its text"), "none",
+     "Functions that the model may call. The flag takes a file or the text."},
+    {"tool_choice", CHAT, JSON("auto, required, none, a tool's name, or OpenAI's object for one"),
+     "auto",
+     "Whether the answer may, must or must not call a tool. A name gives exactly one call."},
+    {"parallel_tool_calls", CHAT, BOOLEAN, "true", "Whether an answer may have several calls."},
+    {"thinking_budget", CHAT, COUNT(0), "no limit",
+     "Close a reasoning model's thinking after this many tokens."},
 
     {"max_tokens", LENGTH, COUNT(0), "the rest of the context, at most 8192",
      "The most tokens to generate. A full context ends the answer sooner. 0 only reads the "

@@ -141,6 +141,7 @@ static bool check(json_t **out, const tl_option_info *option, const json_t *give
         case TL_OPTION_TEXT:
         case TL_OPTION_PATH:
         case TL_OPTION_SCHEMA:
+        case TL_OPTION_JSON:
             return check_plain(out, given, is_c_string(given));
         case TL_OPTION_TEXT_LIST:
             return check_text_list(out, given);

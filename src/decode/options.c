@@ -12,6 +12,7 @@
 struct tl_options {
     json_t *values;  // an object from names to checked values
     const tl_guide *guide;
+    const answer_form *form;
 };
 
 // Where `values` keeps the name that messages give to the schema or the grammar.
@@ -30,7 +31,7 @@ tl_status options_copy(tl_options **out, const tl_options *options, tl_error *er
         json_decref(values);
         return FAIL_MEMORY(error);
     }
-    *copy = (tl_options){values, option_guide(options)};
+    *copy = (tl_options){values, option_guide(options), option_form(options)};
     *out = copy;
     return TL_OK;
 }
@@ -133,7 +134,8 @@ static tl_status set_field(json_t *values, const tl_json_field *field, tl_error 
     const tl_option_info *option = NULL;
     TRY(option_find(&option, field->name, error));
     json_t *given = NULL;
-    if (option->type == TL_OPTION_SCHEMA && strchr("{tf", field->value[0])) {
+    if ((option->type == TL_OPTION_SCHEMA && strchr("{tf", field->value[0])) ||
+        (option->type == TL_OPTION_JSON && strchr("{[", field->value[0]))) {
         given = json_stringn(field->value, field->size);
     } else {
         TRY(json_parse(&given, field->value, field->size, option->name, error));
@@ -197,6 +199,14 @@ const char *option_source(const tl_options *options, const char *name) {
 
 const tl_guide *option_guide(const tl_options *options) {
     return options ? options->guide : NULL;
+}
+
+void options_set_form(tl_options *options, const answer_form *form) {
+    options->form = form;
+}
+
+const answer_form *option_form(const tl_options *options) {
+    return options ? options->form : NULL;
 }
 
 block_type option_block_type(const tl_options *options, const char *name, block_type otherwise) {

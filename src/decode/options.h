@@ -3,6 +3,7 @@
 #define DECODE_OPTIONS_H
 
 #include "base/json.h"
+#include "chat/answer_form.h"
 #include "format/blocks.h"
 #include "tokenloom/options.h"
 
@@ -24,6 +25,10 @@ const char *option_source(const tl_options *options, const char *name);
 
 // The guide that was handed over compiled, or NULL.
 const tl_guide *option_guide(const tl_options *options);
+
+// The form of an answer that may have thinking or calls, or NULL. The set only borrows it.
+void options_set_form(tl_options *options, const answer_form *form);
+const answer_form *option_form(const tl_options *options);
 
 // For a word that names a block type.
 block_type option_block_type(const tl_options *options, const char *name, block_type otherwise);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "decode/guide_options.h"
 
 enum { DEFAULT_MAX_TOKENS = 8192 };
 
@@ -60,6 +61,7 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
 static bool guide_permits_stop(void *request, size_t size) {
     tl_request *self = request;
     bool permitted = false;
+    size += self->output.parts.gap;
     return guidance_may_stop(&permitted, &self->guidance, self->tokens + self->prompt_count, size,
                              &self->failure) == TL_OK &&
            permitted;
@@ -83,7 +85,8 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
         self->output.stops.permit = (stop_permit){guide_permits_stop, self};
     }
     // A guide has matched every byte of its tokens, a leading space too.
-    const bool whole_tokens = follows_text || self->guidance.state;
+    const bool whole_tokens = follows_text || guide_option(options);
+    output_seed_calls(&self->output, self->chooser.seed, self->tokens, self->count);
     return output_start(&self->output, engine->model, options, whole_tokens, error);
 }
 
@@ -115,9 +118,7 @@ static tl_status check_answer(tl_request *self, tl_finish_reason reason) {
         !(self->output.stops.stopped || tl_guide_accepting(guide->state))) {
         return TL_OK;
     }
-    size_t size = 0;
-    const char *text = tl_request_text(self, &size);
-    return guidance_validate(guide, text, size, &self->failure);
+    return guidance_validate(guide, &self->output, &self->failure);
 }
 
 void request_finish(tl_request *self, tl_finish_reason reason) {
@@ -131,9 +132,13 @@ void request_finish(tl_request *self, tl_finish_reason reason) {
     if (reason == TL_FINISH_STOP && self->guidance.steered) {
         reason = TL_FINISH_LENGTH;
     }
-    const bool good = output_finish(&self->output, &self->failure) == TL_OK &&
+    const bool cut = reason != TL_FINISH_STOP;
+    const bool good = output_finish(&self->output, cut, &self->failure) == TL_OK &&
                       check_answer(self, reason) == TL_OK && self->failure.status == TL_OK;
     guidance_finish(&self->guidance);
+    if (reason == TL_FINISH_STOP && self->output.parts.call_count > 0) {
+        reason = TL_FINISH_TOOL_CALLS;
+    }
     self->finish_reason = good ? reason : TL_FINISH_ERROR;
 }
 

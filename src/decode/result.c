@@ -11,7 +11,7 @@
 static const char *const FINISH_REASONS[] = {
     [TL_FINISH_NONE] = "null",         [TL_FINISH_STOP] = "\"stop\"",
     [TL_FINISH_LENGTH] = "\"length\"", [TL_FINISH_CANCELLED] = "\"cancelled\"",
-    [TL_FINISH_ERROR] = "\"error\"",
+    [TL_FINISH_ERROR] = "\"error\"",   [TL_FINISH_TOOL_CALLS] = "\"tool_calls\"",
 };
 
 static int append_piece(const char *piece, size_t size, void *out) {
@@ -30,6 +30,28 @@ static bool write_text(buffer *out, const tl_request *request) {
     size_t size = 0;
     const char *text = tl_request_text(request, &size);
     return buffer_append_text(out, "\"text\": ") && write_string(out, text, size);
+}
+
+static bool write_buffer(buffer *out, const char *before, const buffer *text) {
+    return buffer_append_text(out, before) &&
+           write_string(out, text->data ? text->data : "", text->size);
+}
+
+// Calls have OpenAI's form, so that they can go back into a conversation as they are.
+static bool write_parts(buffer *out, const output *answer) {
+    const reader *parts = &answer->parts;
+    bool written = parts->reasoning.size == 0 ||
+                   write_buffer(out, ", \"reasoning_content\": ", &parts->reasoning);
+    for (size_t i = 0; i < parts->call_count && written; i++) {
+        char id[CALL_ID_SIZE + 1];
+        output_call_id(id, answer, i);
+        written = buffer_printf(out, "%s{\"id\": \"%s\", \"type\": \"function\"",
+                                i == 0 ? ", \"tool_calls\": [" : ", ", id) &&
+                  write_buffer(out, ", \"function\": {\"name\": ", &parts->calls[i].name) &&
+                  write_buffer(out, ", \"arguments\": ", &parts->calls[i].arguments) &&
+                  buffer_append_text(out, i + 1 == parts->call_count ? "}}]" : "}}");
+    }
+    return written;
 }
 
 static bool write_tokens(buffer *out, const tl_request *request) {
@@ -147,9 +169,10 @@ static bool write_timings(buffer *out, const tl_request *request) {
 static bool write_result(buffer *out, const tl_request *request) {
     const tl_request *first = tl_request_sequence(request, 0);
     bool written = buffer_append_text(out, "{") && write_text(out, first) &&
-                   write_tokens(out, first) && write_outcome(out, request) &&
-                   write_logprobs(out, &first->scores) && write_extras(out, request) &&
-                   write_drafts(out, &first->speculation) && write_timings(out, first);
+                   write_parts(out, &first->output) && write_tokens(out, first) &&
+                   write_outcome(out, request) && write_logprobs(out, &first->scores) &&
+                   write_extras(out, request) && write_drafts(out, &first->speculation) &&
+                   write_timings(out, first);
     for (size_t i = 0; i < request->sequence_count && written; i++) {
         written = buffer_append_text(out, i == 0 ? ", \"sequences\": [" : ", ") &&
                   write_result(out, request->sequences[i]);

@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "guide/answer.h"
 #include "guide/grammar/grammar.h"
 #include "guide/guide.h"
 #include "guide/regex/regex.h"
 #include "guide/schema/machine.h"
 #include "guide/schema/normalize.h"
 #include "tokenizer/characters.h"
+#include "tokenizer/spelling.h"
 
 // What a guide is compiled from. Each kind uses some of the fields.
 typedef struct source {
@@ -33,6 +35,7 @@ void tl_guide_free(tl_guide *guide) {
     if (!guide || atomic_fetch_sub(&guide->holders, 1) > 1) {
         return;
     }
+    answer_form_free(guide->form);
     finisher_free(&guide->finisher);
     mask_cache_free(&guide->cache);
     terms_free(guide->pool);
@@ -111,6 +114,7 @@ static tl_status start_pool(tl_guide *self, const tl_tokenizer *tokenizer, tl_er
     const token_trie *trie = &shared->trie;
     self->finisher.trie = trie;
     byte_bits spelt = {{0}};
+    byte_bits_add(&spelt, SPELLING_LEAD);  // no output stops inside such a spelling
     for (uint32_t child = trie->nodes[0].children; child < trie->nodes[1].children; child++) {
         if (finisher_token_at(&self->finisher, child) != TRIE_NO_TOKEN) {
             byte_bits_add(&spelt, trie->bytes[child]);
@@ -274,6 +278,20 @@ tl_status tl_guide_from_choices(tl_guide **out, const tl_tokenizer *tokenizer,
                                 const char *const *choices, size_t count,
                                 const tl_guide_options *options, tl_error *error) {
     const source from = {"choice", compile_choices, .choices = choices, .size = count};
+    return guide_new(out, tokenizer, &from, options, error);
+}
+
+static tl_status compile_anything(tl_guide *self, const source *from,
+                                  const tl_guide_options *options, tl_error *error) {
+    (void)from;
+    (void)options;
+    self->start = term_repeat(self->pool, term_byte_range(self->pool, 0, 255), 0, TERM_UNBOUNDED);
+    return terms_status(self->pool, error);
+}
+
+tl_status guide_from_anything(tl_guide **out, const tl_tokenizer *tokenizer,
+                              const tl_guide_options *options, tl_error *error) {
+    const source from = {"the answer", .compile = compile_anything};
     return guide_new(out, tokenizer, &from, options, error);
 }
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/lock.h"
+#include "chat/answer_form.h"
 #include "guide/budget/finisher.h"
 #include "guide/mask/cache.h"
 #include "tokenloom/guide.h"
@@ -29,7 +30,19 @@ struct tl_guide {
     term start;
     mask_cache cache;
     finisher finisher;
+
+    answer_form *form;    // NULL unless it guides a whole answer
+    term thinking_close;  // the marker that ends the thinking, and all that follows
 };
+
+typedef enum thinking_phase { THINKING_AHEAD, THINKING_OPEN, THINKING_OVER } thinking_phase;
+
+typedef struct thinking_place {
+    thinking_phase phase;
+    uint32_t matched;    // bytes of the closing marker
+    size_t first_token;  // of the thinking
+    size_t end;          // of the closing marker in the text, or 0
+} thinking_place;
 
 // Where a sequence stands after some tokens.
 typedef struct step {
@@ -40,11 +53,13 @@ typedef struct step {
     // Tokens of `plans` that a search found to be a way to finish, and that are still ahead.
     size_t plan;
     size_t plan_end;
+    thinking_place thinking;
 } step;
 
 struct tl_guide_state {
     tl_guide *guide;
     size_t max_tokens;
+    size_t thinking_budget;
     token_run tokens;
     step *steps;  // one more than the tokens
     size_t step_capacity;
@@ -75,5 +90,9 @@ tl_status state_ask_callback(tl_guide_state *self, tl_error *error);
 // For a guide with a term, under its lock, and a token that is no end token: whether it may come
 // next, and if so the step that it leads to.
 bool state_admits(step *next, tl_guide_state *self, tl_token token, unsigned flags);
+
+// Under the lock, for a guide with thinking: completes the step after `count` tokens, whose text
+// must be the state's.
+void thinking_follow(tl_guide_state *self, size_t count);
 
 #endif

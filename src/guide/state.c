@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "guide/answer.h"
 #include "guide/guide.h"
 
 void tl_guide_state_free(tl_guide_state *state) {
@@ -63,12 +64,15 @@ static tl_status find_a_way(tl_guide_state *self, tl_error *error) {
     tl_guide *guide = self->guide;
     const size_t most = self->max_tokens;
     self->steps[0] = (step){guide->start, .accepting = term_accepts(guide->pool, guide->start)};
-    if (finisher_fits(&guide->finisher, guide->start, &self->text, most)) {
+    if (guide->thinking_close) {
+        thinking_follow(self, 0);
+    }
+    const term start = self->steps[0].state;
+    if (finisher_fits(&guide->finisher, start, &self->text, most)) {
         return TL_OK;
     }
-    const size_t needed =
-        finisher_search(&guide->finisher, guide->start, &self->text, most, &self->plans);
-    const distance shortest = term_shortest(guide->pool, guide->start);
+    const size_t needed = finisher_search(&guide->finisher, start, &self->text, most, &self->plans);
+    const distance shortest = term_shortest(guide->pool, start);
     self->steps[0].plan_end = self->plans.count;
     TRY(terms_status(guide->pool, error));
     if (needed == NO_COMPLETION && shortest >= UNSPELT_BYTE && shortest < DISTANCE_MOST) {
@@ -87,11 +91,17 @@ static tl_status find_a_way(tl_guide_state *self, tl_error *error) {
 
 tl_status tl_guide_start(tl_guide_state **out, const tl_guide *guide, size_t max_tokens,
                          tl_error *error) {
+    return guide_start_answer(out, guide, max_tokens, TL_NO_BUDGET, error);
+}
+
+tl_status guide_start_answer(tl_guide_state **out, const tl_guide *guide, size_t max_tokens,
+                             size_t thinking_budget, tl_error *error) {
     *out = NULL;
     tl_guide_state *self = state_new(guide, max_tokens, 0);
     if (!self) {
         return FAIL_MEMORY(error);
     }
+    self->thinking_budget = thinking_budget;
     tl_status status = TL_OK;
     if (guide->callback) {
         self->steps[0] = (step){0};
@@ -123,6 +133,7 @@ tl_status tl_guide_clone(tl_guide_state **out, const tl_guide_state *state, tl_e
     memcpy(self->steps, state->steps, (count + 1) * sizeof(step));
     memcpy(self->plans.items, state->plans.items, last->plan_end * sizeof(tl_token));
     self->tokens.count = count;
+    self->thinking_budget = state->thinking_budget;
     *out = self;
     return TL_OK;
 }
@@ -145,7 +156,8 @@ bool state_admits(step *next, tl_guide_state *self, tl_token token, unsigned fla
         term_advance(guide->pool, now->state, self->text.data, now->text_size, self->text.size);
     *next = (step){state,         term_accepts(guide->pool, state),
                    false,         self->text.size,
-                   now->plan_end, now->plan_end};
+                   now->plan_end, now->plan_end,
+                   now->thinking};
     if (now->plan < now->plan_end && self->plans.items[now->plan] == token) {
         next->plan = now->plan + 1;
         return true;
@@ -211,6 +223,11 @@ tl_status tl_guide_advance(tl_guide_state *state, tl_token token, tl_error *erro
     if (!allowed) {
         return FAIL(error, TL_ERR_INVALID, "%s: token %d is not allowed after %zu tokens",
                     state->guide->name, token, count);
+    }
+    if (state->guide->thinking_close && !next->ended && next->thinking.phase != THINKING_OVER) {
+        lock_take(&state->guide->lock);
+        thinking_follow(state, count + 1);
+        lock_release(&state->guide->lock);
     }
     state->tokens.items[state->tokens.count++] = token;
     const bool asks = state->guide->callback && !next->ended;

@@ -211,8 +211,10 @@ static term build(grammar *subject) {
     if (!self.bodies) {
         return terms_fail_memory(self.pool);
     }
-    terms_set_owner(self.pool,
-                    &(term_owner){self.bodies, body_of, .free = free, .ambiguous = true});
+    const term_owner owner = {self.bodies, body_of, .free = free, .ambiguous = true};
+    if (!terms_add_owner(self.pool, &owner)) {
+        return TERM_NOTHING;
+    }
     for (size_t at = 0; at < subject->grouped.count;) {
         self.rule_count = 0;
         for (const size_t end = grammar_group_end(subject, at); at < end; at++) {

@@ -107,8 +107,7 @@ static bool exit_matches(const walker *walk, const exit_point *point, term t) {
         at = walk->trie->nodes[at].children;
     }
     size_t size = 0;
-    const char *bytes =
-        tl_tokenizer_token_bytes(walk->trie->tokenizer, walk->trie->nodes[at].token, &size);
+    const char *bytes = trie_token_bytes(walk->trie, walk->trie->nodes[at].token, &size);
     return term_matches(walk->pool, t, bytes, point->depth);
 }
 

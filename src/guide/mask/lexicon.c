@@ -5,6 +5,7 @@
 
 #include "guide/term/characters.h"
 #include "tokenizer/attachment.h"
+#include "tokenizer/spelling.h"
 
 term lexicon_string_body(terms *pool, size_t table) {
     return table == 0 ? term_any_json_spelling(pool) : term_any_character(pool, SPELLING_JSON);
@@ -19,6 +20,7 @@ static void lexicon_free(void *context) {
 
 static bool fill(lexicon *self) {
     const token_trie *trie = &self->trie;
+    byte_bits_add(&self->spelt, SPELLING_LEAD);
     for (uint32_t child = trie->nodes[0].children; child < trie->nodes[1].children; child++) {
         if (trie->nodes[child].token != TRIE_NO_TOKEN) {
             byte_bits_add(&self->spelt, trie->bytes[child]);

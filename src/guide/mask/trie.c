@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/sizes.h"
-#include "tokenizer/encode.h"
+#include "tokenizer/spelling.h"
 
 enum { FEW_TOKENS = 24 };
 
@@ -26,9 +26,45 @@ typedef struct builder {
 
 const char *trie_token_bytes(const token_trie *self, tl_token token, size_t *size) {
     const char *bytes = tl_tokenizer_token_bytes(self->tokenizer, token, size);
-    const bool usable = bytes && *size > 0 && *size <= MAX_GUIDED_TOKEN_BYTES &&
-                        !tokenizer_is_special(self->tokenizer, token);
-    return usable ? bytes : NULL;
+    if (!bytes || self->respelt[token] == 0) {
+        return *size <= MAX_GUIDED_TOKEN_BYTES ? bytes : NULL;
+    }
+    bytes = self->spellings.data + self->respelt[token] - 1;
+    *size = (uint8_t)*bytes == SPELLING_LEAD ? SPELLING_SIZE : *size;
+    return bytes;
+}
+
+static bool respell_token(token_trie *self, tl_token token) {
+    size_t size = 0;
+    const char *bytes = tl_tokenizer_token_bytes(self->tokenizer, token, &size);
+    buffer *out = &self->spellings;
+    const size_t start = out->size;
+    if (spelling_applies(self->tokenizer, token)) {
+        char spelling[SPELLING_SIZE];
+        spelling_of_id(spelling, token);
+        self->respelt[token] = (uint32_t)start + 1;
+        return buffer_append(out, spelling, sizeof spelling);
+    }
+    if (size > MAX_GUIDED_TOKEN_BYTES || !memchr(bytes, SPELLING_LEAD, size)) {
+        return true;
+    }
+    self->respelt[token] = (uint32_t)start + 1;
+    const bool copied = buffer_append(out, bytes, size);
+    for (size_t i = start; i < out->size; i++) {
+        out->data[i] = (char)MIN((uint8_t)out->data[i], SPELLING_LEAD - 1);
+    }
+    return copied;
+}
+
+static bool respell(token_trie *self) {
+    self->respelt = calloc(self->vocabulary_size, sizeof *self->respelt);
+    bool done = self->respelt != NULL;
+    for (tl_token token = 0; (size_t)token < self->vocabulary_size && done; token++) {
+        size_t size = 0;
+        done =
+            !tl_tokenizer_token_bytes(self->tokenizer, token, &size) || respell_token(self, token);
+    }
+    return done;
 }
 
 // Stable, so that twins stay in the order of their ids.
@@ -127,7 +163,7 @@ bool token_trie_build(token_trie *out, const tl_tokenizer *tokenizer) {
     const size_t size = tl_tokenizer_size(tokenizer);
     *out = (token_trie){.tokenizer = tokenizer, .vocabulary_size = size, .longest = 1};
     builder self = {out, malloc(size * sizeof(descent)), malloc(size * sizeof(descent)), NULL, 0};
-    const bool built = self.items && self.spare && fill_levels(&self);
+    const bool built = self.items && self.spare && respell(out) && fill_levels(&self);
     free(self.items);
     free(self.spare);
     free(self.shares);
@@ -138,4 +174,6 @@ void token_trie_free(token_trie *self) {
     free(self->nodes);
     free(self->bytes);
     free(self->twins);
+    free(self->respelt);
+    buffer_free(&self->spellings);
 }

@@ -1,4 +1,6 @@
-// The tokens that a guide can choose, as a trie of their bytes.
+// A vocabulary as a trie of its tokens' bytes. Only free text allows bytes that are not UTF-8, so
+// two such are set aside: tokens without text are spelt as in tokenizer/spelling.h, and that
+// spelling's lead byte is replaced by its neighbour in all others.
 #ifndef GUIDE_MASK_TRIE_H
 #define GUIDE_MASK_TRIE_H
 
@@ -18,8 +20,10 @@ typedef struct token_node {
 typedef struct token_trie {
     const tl_tokenizer *tokenizer;
     token_node *nodes;
-    uint8_t *bytes;   // that lead to each node
-    tl_token *twins;  // by token: the next with the same bytes; NULL if no two are alike
+    uint8_t *bytes;     // that lead to each node
+    tl_token *twins;    // by token: the next with the same bytes; NULL if no two are alike
+    uint32_t *respelt;  // by token: 1 + where `spellings` has its bytes, or 0 if it keeps its own
+    buffer spellings;
     size_t vocabulary_size;
     size_t longest;  // token, in bytes
 } token_trie;
@@ -28,7 +32,7 @@ typedef struct token_trie {
 bool token_trie_build(token_trie *out, const tl_tokenizer *tokenizer);
 void token_trie_free(token_trie *self);
 
-// NULL for a token that is not in the trie: unknown, special, empty or too long.
+// NULL for a token that is not in the trie: unknown or too long.
 const char *trie_token_bytes(const token_trie *self, tl_token token, size_t *size);
 
 // TRIE_ROOT if there is none.

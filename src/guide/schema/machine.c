@@ -280,7 +280,9 @@ term machine_compile(terms *pool, shape_graph *graph, const tl_guide_options *op
         return terms_fail_memory(pool);
     }
     *self = (machine){pool, *graph, .any_order = options->any_property_order};
-    terms_set_owner(pool, &(term_owner){self, expand, bind, .free = machine_free});
+    if (!terms_add_owner(pool, &(term_owner){self, expand, bind, .free = machine_free})) {
+        return TERM_NOTHING;
+    }
     self->fewest = arena_allocate(&self->graph.memory, graph->count, sizeof *self->fewest);
     self->values = arena_allocate(&self->graph.memory, graph->count, sizeof *self->values);
     bool ready = self->fewest && self->values && buffer_append(&self->scratch, "", 0);

@@ -6,7 +6,7 @@
 #include "guide/schema/shape.h"
 #include "tokenloom/guide.h"
 
-// Takes over `graph`, and becomes the pool's owner. `*needs_history` tells whether a shortest
+// Takes over `graph`, and becomes an owner in the pool. `*needs_history` tells whether a shortest
 // string may depend on what was bound before it.
 term machine_compile(terms *pool, shape_graph *graph, const tl_guide_options *options,
                      bool *needs_history);

@@ -304,6 +304,7 @@ term term_rule(terms *self, uint32_t key, distance shortest, const byte_bits *fi
     const node made = {NODE_RULE,
                        NODE_IRREGULAR,
                        .a = key,
+                       .c = self->acting,
                        .longest = TERM_UNBOUNDED,
                        .shortest = shortest,
                        .first = byte_set_of(self, first)};
@@ -319,6 +320,7 @@ term term_binding(terms *self, uint32_t key, term guess, bool loose) {
                        NODE_IRREGULAR | (loose ? NODE_BINDS_LOOSE : NODE_BINDS_TIGHT),
                        .a = key,
                        .b = guess,
+                       .c = self->acting,
                        .longest = TERM_UNBOUNDED,
                        .shortest = it->shortest,
                        .first = it->first};

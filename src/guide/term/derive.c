@@ -14,9 +14,20 @@ static term derive_part(terms *self, term t, uint8_t byte, const history *before
     return binds ? derive_by_form(self, t, byte, before) : derive(self, t, byte);
 }
 
+// The body of a rule, or what a binding means after `before`.
+static term ask_owner(terms *self, node it, const history *before) {
+    const term_owner *owner = &self->owners[it.c];
+    const uint32_t earlier = self->acting;
+    self->acting = it.c;
+    const term answer = before ? owner->bind(owner->context, it.a, before->text, before->size)
+                               : owner->expand(owner->context, it.a);
+    self->acting = earlier;
+    return answer;
+}
+
 term rule_body(terms *self, term t) {
     if (self->nodes[t].body == TERM_NOTHING) {
-        const term body = self->owner.expand(self->owner.context, self->nodes[t].a);
+        const term body = ask_owner(self, self->nodes[t], NULL);
         self->nodes[t].body = body;
     }
     return self->nodes[t].body;
@@ -73,12 +84,8 @@ static term derive_node(terms *self, term t, uint8_t byte, const history *before
             return multiple_derive(self, t, byte);
         case NODE_RULE:
             return derive(self, rule_body(self, t), byte);
-        case NODE_BINDING: {
-            const term_owner *owner = &self->owner;
-            const term meant =
-                before ? owner->bind(owner->context, it.a, before->text, before->size) : it.b;
-            return derive(self, meant, byte);
-        }
+        case NODE_BINDING:
+            return derive(self, before ? ask_owner(self, it, before) : it.b, byte);
         default:
             return TERM_NOTHING;
     }
@@ -121,7 +128,7 @@ term derive_uncached(terms *self, term t, uint8_t byte) {
     if (it->flags & NODE_HAS_ONE && it->one_byte == byte) {
         return it->one_next;
     }
-    const term next = self->owner.ambiguous && it->flags & NODE_IRREGULAR
+    const term next = self->ambiguous && it->flags & NODE_IRREGULAR
                           ? derive_stacks(self, t, byte)
                           : derive_by_form(self, t, byte, NULL);
     remember(self, &self->nodes[t], byte, next);

@@ -19,8 +19,8 @@ typedef enum node_kind {
     NODE_MINUS,     // a without b
     NODE_LEXEME,    // a
     NODE_MULTIPLE,  // a: modulus; b: remainder; c: places << 16 | 1 + digits after the point, or 0
-    NODE_RULE,      // a: key; `body` once it is known
-    NODE_BINDING,   // a: key; b: guess
+    NODE_RULE,      // a: key; c: owner; `body` once it is known
+    NODE_BINDING,   // a: key; b: guess; c: owner
 } node_kind;
 
 enum {
@@ -110,7 +110,11 @@ struct terms {
     int depth;
     stack_scratch stacks;
 
-    term_owner owner;
+    term_owner *owners;
+    size_t owner_count;
+    size_t owner_capacity;
+    uint32_t acting;  // the owner of new rules and bindings
+    bool ambiguous;
     tl_status status;
     const char *cause;
 };

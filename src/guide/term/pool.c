@@ -167,17 +167,26 @@ terms *terms_new(const byte_bits *spelt) {
     return self;
 }
 
-void terms_set_owner(terms *self, const term_owner *owner) {
-    self->owner = *owner;
+bool terms_add_owner(terms *self, const term_owner *owner) {
+    if (!RESERVE(self->owners, self->owner_capacity, self->owner_count + 1)) {
+        owner->free(owner->context);
+        terms_fail_memory(self);
+        return false;
+    }
+    self->acting = (uint32_t)self->owner_count;
+    self->owners[self->owner_count++] = *owner;
+    self->ambiguous = owner->ambiguous;
+    return true;
 }
 
 void terms_free(terms *self) {
     if (!self) {
         return;
     }
-    if (self->owner.free) {
-        self->owner.free(self->owner.context);
+    for (size_t i = 0; i < self->owner_count; i++) {
+        self->owners[i].free(self->owners[i].context);
     }
+    free(self->owners);
     free(self->nodes);
     free(self->slots);
     interner_free(&self->lists);

@@ -108,8 +108,10 @@ typedef struct term_owner {
     bool ambiguous;
 } term_owner;
 
-// The pool frees the owner.
-void terms_set_owner(terms *self, const term_owner *owner);
+// The rules and bindings that are made from now on are this owner's, as are those that it makes
+// when it is called. An ambiguous owner must be the only one. The pool frees the owner, at once
+// if this fails.
+bool terms_add_owner(terms *self, const term_owner *owner);
 
 // `first` holds at least the bytes that the body can start with.
 term term_rule(terms *self, uint32_t key, distance shortest, const byte_bits *first);
