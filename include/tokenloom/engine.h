@@ -28,7 +28,8 @@ typedef enum tl_finish_reason {
 /** Starts an engine with the TL_SCOPE_ENGINE options; `options` may be NULL. `model` must outlive
  *  it. Fails with TL_ERR_CONTEXT if `context` is above the model's trained length,
  *  TL_ERR_UNSUPPORTED if this CPU lacks `isa`, or TL_ERR_ARGUMENT if `weights` is not what the
- *  model holds or `draft_model` has another vocabulary; and as tl_model_load does for that. */
+ *  model holds or `draft_model` has another vocabulary; and as tl_model_load does for that.
+ *  A `prompt_cache` that is damaged, another model's or no such cache fails with TL_ERR_FORMAT. */
 TL_API tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
                                tl_error *error);
 

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -69,12 +70,26 @@ static tl_status name_temporary(char name[PATH_MAX], const char *path, tl_error 
     return TL_OK;
 }
 
-tl_status disk_write(const char *path, const void *bytes, size_t size, tl_error *error) {
+// Messages name `path`, not the temporary file.
+static tl_status open_beside(partial_file *out, char temporary[PATH_MAX], const char *path,
+                             tl_error *error) {
+    TRY(name_temporary(temporary, path, error));
+    TRY(make_parents(path, error));
+    const int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    *out = (partial_file){path, descriptor, 0};
+    return descriptor < 0 ? FAIL_SYSTEM(error, path) : TL_OK;
+}
+
+static tl_status replace(const char *path, disk_filler fill, void *user, tl_error *error) {
     char temporary[PATH_MAX];
     partial_file file;
-    TRY(name_temporary(temporary, path, error));
-    TRY(partial_open(&file, temporary, error));
-    tl_status status = partial_append(&file, bytes, size, error);
+    TRY(open_beside(&file, temporary, path, error));
+    struct stat facts;
+    if (stat(path, &facts) == 0) {
+        fchmod(file.descriptor, facts.st_mode & 0777);
+    }
+    tl_status status = fill(user, &file, error);
+    file.path = temporary;
     if (status == TL_OK) {
         status = partial_finish(&file, path, error);
     }
@@ -83,6 +98,34 @@ tl_status disk_write(const char *path, const void *bytes, size_t size, tl_error 
     }
     partial_close(&file);
     return status;
+}
+
+typedef struct contents {
+    const void *bytes;
+    size_t size;
+} contents;
+
+static tl_status append_contents(void *user, partial_file *file, tl_error *error) {
+    const contents *all = user;
+    return partial_append(file, all->bytes, all->size, error);
+}
+
+tl_status disk_write(const char *path, const void *bytes, size_t size, tl_error *error) {
+    return replace(path, append_contents, &(contents){bytes, size}, error);
+}
+
+tl_status disk_fill(const char *path, disk_filler fill, void *user, tl_error *error) {
+    char target[PATH_MAX];
+    return replace(realpath(path, target) ? target : path, fill, user, error);
+}
+
+tl_status disk_check_writable(const char *path, tl_error *error) {
+    char temporary[PATH_MAX];
+    partial_file file;
+    TRY(open_beside(&file, temporary, path, error));
+    unlink(temporary);
+    close(file.descriptor);
+    return TL_OK;
 }
 
 tl_status disk_link(const char *path, const char *target, tl_error *error) {

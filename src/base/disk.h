@@ -49,6 +49,14 @@ tl_status partial_finish(partial_file *self, const char *path, tl_error *error);
 // Removes the file if it is empty and unfinished.
 void partial_close(partial_file *self);
 
+// Replaces `path`, or the file that it links to, in one step with what `fill` appends. A file that
+// was there keeps its permissions.
+typedef tl_status (*disk_filler)(void *user, partial_file *file, tl_error *error);
+tl_status disk_fill(const char *path, disk_filler fill, void *user, tl_error *error);
+
+// Fails if no file can be made beside `path`.
+tl_status disk_check_writable(const char *path, tl_error *error);
+
 void sleep_milliseconds(int milliseconds);
 
 #endif

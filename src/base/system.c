@@ -1,4 +1,4 @@
-// The clock, entropy and CPU count, on Linux.
+// The clock, entropy, CPUs and memory, on Linux.
 #include "base/system.h"
 
 #include <errno.h>
@@ -49,16 +49,30 @@ static long long read_number(const char *folder, const char *name, int index) {
 }
 
 // No limit is written as "max" in v2 and as -1 in v1.
-static int group_quota(const char *folder, bool v2) {
+static long long cpu_quota(const char *folder, bool v2) {
     const long long quota = read_number(folder, v2 ? "cpu.max" : "cpu.cfs_quota_us", 0);
     const long long period = read_number(folder, v2 ? "cpu.max" : "cpu.cfs_period_us", v2 ? 1 : 0);
-    return quota > 0 && period > 0 ? (int)MIN((quota - 1) / period + 1, INT_MAX) : INT_MAX;
+    return quota > 0 && period > 0 ? (quota - 1) / period + 1 : LLONG_MAX;
 }
 
-static bool lists_cpu(const char *names) {
+static long long memory_quota(const char *folder, bool v2) {
+    const long long bytes = read_number(folder, v2 ? "memory.max" : "memory.limit_in_bytes", 0);
+    return bytes > 0 ? bytes : LLONG_MAX;
+}
+
+typedef struct controller {
+    const char *name;
+    long long (*quota)(const char *folder, bool v2);
+} controller;
+
+static const controller CPU = {"cpu", cpu_quota};
+static const controller MEMORY = {"memory", memory_quota};
+
+static bool lists(const char *names, const controller *of) {
+    const size_t size = strlen(of->name);
     for (const char *name = names; name; name = strchr(name, ',')) {
         name += *name == ',';
-        if (strcspn(name, ",") == 3 && strncmp(name, "cpu", 3) == 0) {
+        if (strcspn(name, ",") == size && strncmp(name, of->name, size) == 0) {
             return true;
         }
     }
@@ -66,7 +80,7 @@ static bool lists_cpu(const char *names) {
 }
 
 // Lines are "ID:CONTROLLERS:PATH", with no controllers for v2. The caller frees the path.
-static char *own_group(const char *root, bool v2) {
+static char *own_group(const char *root, const controller *of, bool v2) {
     FILE *file = open_in(root, "proc/self/cgroup");
     if (!file) {
         return NULL;
@@ -78,7 +92,7 @@ static char *own_group(const char *root, bool v2) {
         char *rest = line;
         strsep(&rest, ":");
         const char *controllers = strsep(&rest, ":");
-        if (rest && (v2 ? *controllers == '\0' : lists_cpu(controllers))) {
+        if (rest && (v2 ? *controllers == '\0' : lists(controllers, of))) {
             group = strndup(rest, strcspn(rest, "\n"));
         }
     }
@@ -88,16 +102,16 @@ static char *own_group(const char *root, bool v2) {
 }
 
 // A container often mounts only its own part of the tree: `top` is the group at `mount_point`.
-static int tightest_quota(const char *root, const char *mount_point, const char *top,
-                          const char *group, bool v2) {
+static long long tightest_quota(const char *root, const controller *of, const char *mount_point,
+                                const char *top, const char *group, bool v2) {
     const size_t shared = strcmp(top, "/") == 0 ? 0 : strlen(top);
     const bool inside = strncmp(group, top, shared) == 0 && group[shared] == '/';
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s%s%s", root, mount_point, inside ? group + shared : "");
     const size_t mount_size = strlen(root) + strlen(mount_point);
-    int tightest = INT_MAX;
+    long long tightest = LLONG_MAX;
     for (;;) {
-        const int quota = group_quota(folder, v2);
+        const long long quota = of->quota(folder, v2);
         tightest = MIN(tightest, quota);
         char *slash = strrchr(folder, '/');
         if (!slash || (size_t)(slash - folder) < mount_size) {
@@ -108,10 +122,10 @@ static int tightest_quota(const char *root, const char *mount_point, const char 
 }
 
 // A line of mountinfo is "ID PARENT DEVICE TOP MOUNT_POINT ... - TYPE SOURCE OPTIONS".
-static int mount_quota(const char *root, char *line) {
+static long long mount_quota(const char *root, const controller *of, char *line) {
     char *tail = strstr(line, " - ");
     if (!tail) {
-        return INT_MAX;
+        return LLONG_MAX;
     }
     *tail = '\0';
     tail += 3;
@@ -119,34 +133,46 @@ static int mount_quota(const char *root, char *line) {
     strsep(&tail, " ");
     const char *options = strsep(&tail, "\n");
     const bool v2 = strcmp(type, "cgroup2") == 0;
-    if (!v2 && !(strcmp(type, "cgroup") == 0 && lists_cpu(options))) {
-        return INT_MAX;
+    if (!v2 && !(strcmp(type, "cgroup") == 0 && lists(options, of))) {
+        return LLONG_MAX;
     }
     const char *fields[5];
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         fields[i] = strsep(&line, " ");
     }
-    char *group = fields[4] ? own_group(root, v2) : NULL;
-    const int quota = group ? tightest_quota(root, fields[4], fields[3], group, v2) : INT_MAX;
+    char *group = fields[4] ? own_group(root, of, v2) : NULL;
+    const long long quota =
+        group ? tightest_quota(root, of, fields[4], fields[3], group, v2) : LLONG_MAX;
     free(group);
     return quota;
 }
 
-int system_cpu_quota(const char *root) {
+static long long quota_of(const char *root, const controller *of) {
     FILE *file = open_in(root, "proc/self/mountinfo");
     if (!file) {
-        return INT_MAX;
+        return LLONG_MAX;
     }
     char *line = NULL;
     size_t capacity = 0;
-    int tightest = INT_MAX;
+    long long tightest = LLONG_MAX;
     while (getline(&line, &capacity, file) > 0) {
-        const int quota = mount_quota(root, line);
+        const long long quota = mount_quota(root, of, line);
         tightest = MIN(tightest, quota);
     }
     free(line);
     fclose(file);
     return tightest;
+}
+
+int system_cpu_quota(const char *root) {
+    const long long quota = quota_of(root, &CPU);
+    return (int)MIN(quota, INT_MAX);
+}
+
+uint64_t system_memory(const char *root) {
+    const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    const uint64_t quota = (uint64_t)quota_of(root, &MEMORY);
+    return MIN(installed, quota);
 }
 
 int system_default_threads(void) {

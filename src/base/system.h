@@ -1,4 +1,4 @@
-// What the machine offers: a clock, entropy and CPUs.
+// What the machine offers: a clock, entropy, CPUs and memory.
 #ifndef BASE_SYSTEM_H
 #define BASE_SYSTEM_H
 
@@ -13,6 +13,9 @@ tl_status system_entropy(uint64_t *bits, tl_error *error);
 // The tightest CPU quota on this process's control group (v1 or v2) and those above it, rounded up
 // to whole CPUs; INT_MAX if there is none. `root` stands before every path: "" is this machine.
 int system_cpu_quota(const char *root);
+
+// The lower of the machine's memory and the tightest control group's limit, in bytes.
+uint64_t system_memory(const char *root);
 
 // The lower of the CPUs that this thread may run on and the quota, within what a pool takes.
 int system_default_threads(void);

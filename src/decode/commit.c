@@ -121,35 +121,41 @@ static tl_status score_prompt(tl_request *self, const float *logits, tl_error *e
     return TL_OK;
 }
 
-void request_commit(tl_request *self, const float *logits) {
-    logits += self->first_logit_row * self->engine->choosing.width;
-    tl_error error;
-    const bool more_to_come = (size_t)self->cached.length < self->count;
-    if (score_prompt(self, logits, &error) != TL_OK) {
-        request_fail(self, &error);
-        return;
-    }
-    if (more_to_come) {
-        return;
-    }
-    if (self->count == self->limit) {  // max_tokens is 0
-        request_finish(self, TL_FINISH_LENGTH);
-        return;
-    }
-    tl_status status = TL_OK;
-    tl_finish_reason reason = TL_FINISH_NONE;
-    int last = 0;
-    for (int next = 0; next >= 0 && status == TL_OK && reason == TL_FINISH_NONE;) {
-        last = next;
+// Follows the draft for as long as it is right. `*last` is the node that the answer has reached.
+static tl_status follow_draft(tl_finish_reason *reason, int *last, tl_request *self,
+                              const float *logits, tl_error *error) {
+    for (int next = 0; next >= 0 && *reason == TL_FINISH_NONE;) {
+        *last = next;
         tl_token token = -1;
-        status = choose_after(&token, &reason, self, last, logits, &error);
-        next = speculation_child(&self->speculation, last, token);
+        TRY(choose_after(&token, reason, self, *last, logits, error));
+        next = speculation_child(&self->speculation, *last, token);
         self->speculation.accepted += next >= 0;
     }
-    speculation_settle(self, last, logits);
+    return TL_OK;
+}
+
+void request_commit(tl_request *self, const float *logits) {
+    logits += self->first_logit_row * self->engine->choosing.width;
+    const bool caught_up = (size_t)self->cached.length >= self->count;
+    const bool ends_prompt = caught_up && self->count == self->prompt_count;
+    tl_finish_reason reason = TL_FINISH_NONE;
+    tl_error error;
+    tl_status status = score_prompt(self, logits, &error);
+    if (status == TL_OK && ends_prompt) {
+        status = prompt_cache_offer(self->engine, &self->cached, self->tokens, self->count, &error);
+    }
+    if (caught_up && self->count == self->limit) {  // max_tokens is 0
+        reason = TL_FINISH_LENGTH;
+    } else if (caught_up) {
+        int last = 0;
+        status = status == TL_OK ? follow_draft(&reason, &last, self, logits, &error) : status;
+        speculation_settle(self, last, logits);
+    }
     if (status != TL_OK) {
         request_fail(self, &error);
     } else if (reason != TL_FINISH_NONE) {
         request_finish(self, reason);
+    } else {
+        request_share_pages(self, ends_prompt);
     }
 }

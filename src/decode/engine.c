@@ -7,7 +7,7 @@
 
 enum { DEFAULT_BATCH_SIZE = 256 };
 
-static const char *weights_of(const tl_model *model) {
+const char *weights_of(const tl_model *model) {
     return BLOCK_TRAITS[model->layers[0].query.weight.type].name;
 }
 
@@ -31,6 +31,7 @@ static tl_status record_settings(tl_engine *self, const tl_options *options,
     TRY(tl_options_set(out, "device", "cpu", error));
     TRY(tl_options_set_integer(out, "context", self->context, error));
     TRY(tl_options_set_integer(out, "batch_size", self->batch_size, error));
+    TRY(tl_options_set_integer(out, "kv_memory", (int64_t)(self->budget.limit / MEBIBYTE), error));
     return tl_options_set(out, "kv_type", BLOCK_TRAITS[settings->kv_type].name, error);
 }
 
@@ -57,12 +58,15 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
         .beside = beside ? beside->runner : NULL,
     };
     TRY(runner_new(&self->runner, self->model, &settings, error));
+    self->prefixes.cache = runner_cache(self->runner);
     const tl_tokenizer *tokenizer = self->model->tokenizer;
     TRY(choice_memory_start(&self->choosing, (size_t)shape->vocabulary_size,
                             tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
     self->costs.prior = strcmp(runner_isa(self->runner), "avx512") == 0 ? 0.1 : 0.2;
     TRY(companion_start(&self->drafting, self, options, "draft_model", error));
-    return record_settings(self, options, &settings, error);
+    budget_start(self, options);
+    TRY(record_settings(self, options, &settings, error));
+    return prompt_cache_start(self, error);
 }
 
 tl_status engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
@@ -92,14 +96,15 @@ void tl_engine_free(tl_engine *engine) {
     if (!engine) {
         return;
     }
-    while (engine->queue) {
-        tl_request_cancel(engine->queue);
+    while (engine->queue.first) {
+        tl_request_cancel(engine->queue.first);
     }
     companion_free(&engine->drafting);
     if (engine->runner) {
-        prefixes_clear(&engine->prefixes, runner_cache(engine->runner));
+        prefixes_trim(&engine->prefixes, 0);
         runner_free(engine->runner);
     }
+    prompt_cache_free(&engine->saved);
     guide_cache_end(&engine->guides);
     choice_memory_free(&engine->choosing);
     tl_options_free(engine->settings);
@@ -119,14 +124,22 @@ size_t tl_engine_context(const tl_engine *engine) {
 }
 
 int64_t tl_engine_get(const tl_engine *engine, tl_engine_figure figure) {
+    const request_queue *queue = &engine->queue;
     switch (figure) {
         case TL_ENGINE_RUNNING:
-            return (int64_t)engine->live_count;
+            return (int64_t)queue->running_count;
+        case TL_ENGINE_WAITING:
+            return (int64_t)(queue->live_count - queue->running_count);
+        case TL_ENGINE_KV_BYTES_LIMIT:
+            return (int64_t)engine->budget.limit;
         case TL_ENGINE_KV_BYTES_LIVE:
-            return (int64_t)cache_bytes_in_use(runner_cache(engine->runner));
-        default:
-            return figure <= TL_ENGINE_PREEMPTIONS ? 0 : -1;
+            return (int64_t)budget_live_bytes(engine);
+        case TL_ENGINE_KV_BYTES_CACHED:
+            return (int64_t)prefixes_idle_bytes(&engine->prefixes);
+        case TL_ENGINE_PREEMPTIONS:
+            return (int64_t)queue->preemptions;
     }
+    return -1;
 }
 
 static tl_status refuse_contradiction(const char *name, const json_t *given, const json_t *in_force,

@@ -6,8 +6,11 @@
 #include "decode/companion.h"
 #include "decode/draft/costs.h"
 #include "decode/guide_cache.h"
+#include "decode/kv_budget.h"
 #include "decode/options.h"
 #include "decode/prefixes.h"
+#include "decode/prompt_cache.h"
+#include "decode/queue.h"
 #include "model/forward.h"
 #include "tokenloom/engine.h"
 #include "tokenloom/sample.h"
@@ -22,9 +25,10 @@ struct tl_engine {
     companion drafting;  // the draft model
     pass_costs costs;
 
-    tl_request *queue;  // a ring of the live requests, from the one whose turn is next
-    size_t live_count;
+    request_queue queue;
+    kv_budget budget;
     prefix_cache prefixes;
+    prompt_cache saved;
     guide_cache guides;
 
     tl_request **served;  // [batch_size]: the requests of this step
@@ -38,6 +42,9 @@ struct tl_engine {
 // tl_engine_new. If `beside` is not NULL, the new engine works on its threads, and ends first.
 tl_status engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
                      const tl_engine *beside, tl_error *error);
+
+// The name of the type that the model's layers are held in.
+const char *weights_of(const tl_model *model);
 
 // Refuses a model or engine option in `options` that differs from the one in force.
 tl_status engine_check_agreement(const tl_engine *self, const tl_options *options, tl_error *error);

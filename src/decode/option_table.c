@@ -43,6 +43,12 @@ static const tl_option_info OPTIONS[] = {
      "The most tokens in a prompt with its answer. Memory follows use, not this limit."},
     {"batch_size", ENGINE, INTEGER(1, 65536), "256", "The most rows in a forward pass."},
     {"kv_type", ENGINE, WORD("f16, f32"), "f16", "How the KV cache stores keys and values."},
+    {"kv_memory", ENGINE, COUNT(1), "half of what the weights leave, or more for one full context",
+     "The most MiB of keys and values. Requests that do not fit together wait."},
+    {"prefix_memory", ENGINE, COUNT(0), "1024, at most 16384 tokens, but the whole last request",
+     "The most MiB of those that stay for later prompts when their requests have ended."},
+    {"prompt_cache", ENGINE, PATH, "none",
+     "A file that keeps a prompt's keys and values for the next run."},
 
     {"system", CHAT, TEXT, "none",
      "The system message of a conversation that does not start with one."},

@@ -6,37 +6,198 @@
 
 #include "base/buffer.h"
 #include "base/sizes.h"
+#include "kernels/kernels.h"
 
-static size_t shared_length(const prefix_cache *self, const tl_token *tokens, size_t count) {
-    const size_t most = MIN(count, (size_t)self->cached.length);
+// One that is not a whole page has no holders and no children.
+struct prefix_node {
+    tl_token tokens[PAGE_TOKENS];  // [pages.length]
+    kv_sequence pages;
+    prefix_node *parent;
+    prefix_children children;
+    size_t holders;
+    prefix_node *older;  // while it has none
+    prefix_node *newer;
+};
+
+size_t tokens_shared(const tl_token *one, const tl_token *other, size_t count) {
     size_t length = 0;
-    while (length < most && self->tokens[length] == tokens[length]) {
+    while (length < count && one[length] == other[length]) {
         length++;
     }
     return length;
 }
 
-tl_status prefixes_fork(const prefix_cache *self, kv_cache *cache, kv_sequence *out,
-                        const tl_token *tokens, size_t count, tl_error *error) {
-    return cache_fork(cache, out, &self->cached, (int)shared_length(self, tokens, count), error);
+static int shared_with(const prefix_node *node, const tl_token *tokens, int count) {
+    return (int)tokens_shared(node->tokens, tokens, (size_t)MIN(count, node->pages.length));
 }
 
-void prefixes_keep(prefix_cache *self, kv_cache *cache, kv_sequence *sequence,
-                   const tl_token *tokens) {
-    const size_t length = (size_t)sequence->length;
-    const bool adds_nothing = shared_length(self, tokens, length) == length;
-    if (adds_nothing || !RESERVE(self->tokens, self->capacity, length)) {
-        cache_roll_back(cache, sequence, 0);
-        return;
+static prefix_children *children_of(prefix_cache *self, prefix_node *parent) {
+    return parent ? &parent->children : &self->roots;
+}
+
+// The first child that does not sort before `tokens`.
+static size_t place_of(const prefix_children *children, const tl_token *tokens, int count) {
+    size_t low = 0;
+    for (size_t high = children->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        const prefix_node *node = children->nodes[middle];
+        const int shared = shared_with(node, tokens, count);
+        if (shared < count &&
+            (shared == node->pages.length || node->tokens[shared] < tokens[shared])) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
     }
-    memcpy(self->tokens, tokens, length * sizeof *tokens);
-    cache_roll_back(cache, &self->cached, 0);
-    self->cached = *sequence;
-    *sequence = (kv_sequence){0};
+    return low;
 }
 
-void prefixes_clear(prefix_cache *self, kv_cache *cache) {
-    cache_roll_back(cache, &self->cached, 0);
-    free(self->tokens);
-    *self = (prefix_cache){0};
+// The child that shares most with `tokens` is a neighbour of their place. NULL if none shares any.
+static prefix_node *nearest(int *shared, const prefix_children *children, const tl_token *tokens,
+                            int count) {
+    const size_t place = place_of(children, tokens, count);
+    prefix_node *best = NULL;
+    *shared = 0;
+    for (size_t i = place - (place > 0); i <= place && i < children->count; i++) {
+        const int length = shared_with(children->nodes[i], tokens, count);
+        if (length > *shared) {
+            *shared = length;
+            best = children->nodes[i];
+        }
+    }
+    return best;
+}
+
+static void join_idle(prefix_cache *self, prefix_node *node) {
+    node->older = self->newest;
+    node->newer = NULL;
+    *(self->newest ? &self->newest->newer : &self->oldest) = node;
+    self->newest = node;
+    self->idle_count++;
+}
+
+static void leave_idle(prefix_cache *self, prefix_node *node) {
+    *(node->older ? &node->older->newer : &self->oldest) = node->newer;
+    *(node->newer ? &node->newer->older : &self->newest) = node->older;
+    self->idle_count--;
+}
+
+// Notes that a sequence has the first `length` tokens of a child of the last node that it holds.
+static void use(prefix_cache *self, prefix_hold *hold, prefix_node *node, int length) {
+    if (node->holders == 0) {
+        leave_idle(self, node);
+    }
+    if (length == PAGE_TOKENS) {
+        node->holders++;
+        *hold = (prefix_hold){node, hold->length + length};
+    }
+    if (node->holders == 0) {
+        join_idle(self, node);
+    }
+}
+
+// For an idle node without children.
+static void remove_node(prefix_cache *self, prefix_node *node) {
+    prefix_children *siblings = children_of(self, node->parent);
+    const size_t place = place_of(siblings, node->tokens, node->pages.length);
+    memmove(siblings->nodes + place, siblings->nodes + place + 1,
+            (--siblings->count - place) * sizeof(prefix_node *));
+    if (siblings->count == 0) {
+        free(siblings->nodes);
+        *siblings = (prefix_children){0};
+    }
+    leave_idle(self, node);
+    cache_roll_back(self->cache, &node->pages, 0);
+    free(node);
+}
+
+// Adds an idle node for the `count` tokens of `sequence` that follow `hold`.
+static prefix_node *insert(prefix_cache *self, const prefix_hold *hold, const kv_sequence *sequence,
+                           const tl_token *tokens, int count) {
+    prefix_children *siblings = children_of(self, hold->last);
+    prefix_node *node = calloc(1, sizeof *node);
+    if (!node || !RESERVE(siblings->nodes, siblings->capacity, siblings->count + 1) ||
+        cache_excerpt(self->cache, &node->pages, sequence, hold->length, count, NULL) != TL_OK) {
+        free(node);
+        return NULL;
+    }
+    memcpy(node->tokens, tokens, (size_t)count * sizeof *tokens);
+    node->parent = hold->last;
+    const size_t place = place_of(siblings, tokens, count);
+    memmove(siblings->nodes + place + 1, siblings->nodes + place,
+            (siblings->count++ - place) * sizeof(prefix_node *));
+    siblings->nodes[place] = node;
+    join_idle(self, node);
+    return node;
+}
+
+void prefixes_fork(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence,
+                   const tl_token *tokens, size_t count) {
+    for (int shared = PAGE_TOKENS; shared == PAGE_TOKENS;) {
+        const int wanted = MIN((int)count - hold->length, PAGE_TOKENS);
+        prefix_node *node =
+            nearest(&shared, children_of(self, hold->last), tokens + hold->length, wanted);
+        if (!node || cache_splice(self->cache, sequence, hold->length, &node->pages, shared,
+                                  NULL) != TL_OK) {
+            return;
+        }
+        use(self, hold, node, shared);
+    }
+}
+
+static bool add_page(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence,
+                     const tl_token *tokens, int count) {
+    int shared = 0;
+    prefix_node *node = nearest(&shared, children_of(self, hold->last), tokens, count);
+    if (node && shared == count) {
+        cache_splice(self->cache, sequence, hold->length, &node->pages, count, NULL);
+    } else {
+        if (node && shared == node->pages.length) {  // the new one will hold all that this does
+            remove_node(self, node);
+        }
+        node = insert(self, hold, sequence, tokens, count);
+    }
+    if (node) {
+        use(self, hold, node, count);
+    }
+    return node != NULL;
+}
+
+void prefixes_add(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence,
+                  const tl_token *tokens, bool all) {
+    for (int count = PAGE_TOKENS; count == PAGE_TOKENS;) {
+        count = MIN(sequence->length - hold->length, PAGE_TOKENS);
+        if (count < (all ? 1 : PAGE_TOKENS) ||
+            !add_page(self, hold, sequence, tokens + hold->length, count)) {
+            return;
+        }
+    }
+}
+
+void prefixes_release(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence) {
+    for (prefix_node *node = hold->last; node; node = node->parent) {
+        if (--node->holders == 0) {
+            join_idle(self, node);
+        }
+    }
+    *hold = (prefix_hold){0};
+    cache_roll_back(self->cache, sequence, 0);
+}
+
+size_t prefixes_idle_bytes(const prefix_cache *self) {
+    return cache_bytes_for(self->cache, self->idle_count * PAGE_TOKENS);
+}
+
+bool prefixes_evict(prefix_cache *self) {
+    if (!self->oldest) {
+        return false;
+    }
+    remove_node(self, self->oldest);
+    return true;
+}
+
+void prefixes_trim(prefix_cache *self, size_t bytes) {
+    while (prefixes_idle_bytes(self) > bytes) {
+        prefixes_evict(self);
+    }
 }

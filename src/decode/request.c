@@ -9,31 +9,6 @@
 
 enum { DEFAULT_MAX_TOKENS = 8192 };
 
-void queue_join(tl_request *self) {
-    tl_engine *engine = self->engine;
-    self->place = PLACE_RUNNING;
-    prefixes_fork(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens,
-                  self->prompt_scores.wanted ? 0 : self->count - 1, NULL);
-    self->reused_count = (size_t)self->cached.length;
-    self->next = engine->queue ? engine->queue : self;
-    self->previous = engine->queue ? engine->queue->previous : self;
-    self->previous->next = self;
-    self->next->previous = self;
-    engine->queue = self->next;
-    engine->live_count++;
-}
-
-static void leave_queue(tl_request *self) {
-    tl_engine *engine = self->engine;
-    self->previous->next = self->next;
-    self->next->previous = self->previous;
-    if (engine->queue == self) {
-        engine->queue = self->next == self ? NULL : self->next;
-    }
-    engine->live_count--;
-    self->place = PLACE_NONE;
-}
-
 static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl_token *tokens,
                              size_t count, bool answered, tl_error *error) {
     if (count == 0) {
@@ -57,6 +32,25 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
     return TL_OK;
 }
 
+// Without `max_tokens`, memory ends an answer as a full context does.
+static tl_status set_limit(tl_request *self, const tl_engine *engine, const tl_options *options,
+                           tl_error *error) {
+    const size_t most = budget_most_tokens(engine);
+    const size_t room = most > self->count ? most - self->count : 1;
+    const size_t max_tokens =
+        (size_t)option_integer(options, "max_tokens", (int64_t)MIN(room, DEFAULT_MAX_TOKENS));
+    self->limit = MIN(self->count + max_tokens, (size_t)engine->context);
+    if (self->limit > most) {
+        return FAIL(error, TL_ERR_CONTEXT,
+                    "%zu tokens of prompt and %zu of answer need %zu MiB of keys and values, but "
+                    "kv_memory is %zu MiB, which holds %zu tokens",
+                    self->count, self->limit - self->count,
+                    DIVIDE_UP(budget_bytes_for(engine, self->limit), MEBIBYTE),
+                    engine->budget.limit / MEBIBYTE, most);
+    }
+    return TL_OK;
+}
+
 // A failure is kept for the step to find.
 static bool guide_permits_stop(void *request, size_t size) {
     tl_request *self = request;
@@ -70,8 +64,7 @@ static bool guide_permits_stop(void *request, size_t size) {
 static tl_status take_options(tl_request *self, tl_engine *engine, const tl_options *options,
                               bool follows_text, tl_error *error) {
     TRY(engine_check_agreement(engine, options, error));
-    const size_t max_tokens = (size_t)option_integer(options, "max_tokens", DEFAULT_MAX_TOKENS);
-    self->limit = MIN(self->count + max_tokens, (size_t)engine->context);
+    TRY(set_limit(self, engine, options, error));
     self->ignore_eos = option_is_true(options, "ignore_eos");
     self->scores.wanted = option_given(options, "logprobs") != NULL;
     self->scores.alternatives = (size_t)option_integer(options, "logprobs", 0);
@@ -123,9 +116,7 @@ static tl_status check_answer(tl_request *self, tl_finish_reason reason) {
 
 void request_finish(tl_request *self, tl_finish_reason reason) {
     if (self->place != PLACE_NONE) {
-        tl_engine *engine = self->engine;
-        prefixes_keep(&engine->prefixes, runner_cache(engine->runner), &self->cached, self->tokens);
-        leave_queue(self);
+        queue_leave(self);
     }
     speculation_finish(self);
     self->engine = NULL;

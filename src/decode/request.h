@@ -19,12 +19,6 @@ typedef struct request_timings {
     size_t forward_passes;
 } request_timings;
 
-typedef enum queue_place {
-    PLACE_NONE,  // not yet submitted, or finished
-    PLACE_WAITING,
-    PLACE_RUNNING,
-} queue_place;
-
 struct tl_request {
     // A request with several sequences has only these. Readers take tl_request_sequence(it, 0).
     tl_request **sequences;
@@ -46,6 +40,7 @@ struct tl_request {
     size_t reused_count;  // of the prompt's tokens, those that an earlier request computed
     size_t limit;         // the count at which it ends
     kv_sequence cached;   // the first of `tokens`; while it is live, never all of them
+    prefix_hold hold;     // the part of `cached` that is in the prefix cache
     bool ignore_eos;
 
     chooser chooser;
@@ -72,7 +67,20 @@ tl_status request_new(tl_request **out, tl_engine *engine, const tl_token *token
 // For one that is in no queue.
 void request_free(tl_request *self);
 
-void queue_join(tl_request *self);
+// Gives one that holds no pages what the prefix cache has of its tokens.
+void request_take_pages(tl_request *self);
+
+// Whether `other` is still computing a part of its prompt that `self` had better wait for.
+bool request_gains_from(const tl_request *self, const tl_request *other);
+
+// The memory that it needs to reach its next token, apart from a draft that it can do without.
+size_t request_needed_bytes(const tl_request *self);
+
+// Offers other requests the pages that it has filled, and with `all` its last one too.
+void request_share_pages(tl_request *self, bool all);
+
+// Leaves its pages to the prefix cache. All else stays, so it goes on as if it had kept them.
+void request_drop_pages(tl_request *self);
 
 // Whether log-probabilities of its prompt are still to be computed.
 bool request_scores_prompt(const tl_request *self);

@@ -6,40 +6,67 @@
 #include "base/system.h"
 #include "decode/request.h"
 
-// Gives each request from the head of the queue the fewest rows that it can work with, and counts
-// them off `*spare`. Those left out go first next time.
-static int take_turns(tl_engine *engine, int *spare) {
-    int count = 0;
-    while ((size_t)count<engine->live_count && * spare> speculation_reserved_rows(engine->queue)) {
-        *spare -= 1 + speculation_reserved_rows(engine->queue);
-        engine->served[count++] = engine->queue;
-        engine->queue->granted_rows = 1;
-        engine->queue = engine->queue->next;
-    }
-    return count;
+enum {
+    PROMPT_ROWS_BESIDE_STREAMS = 64,  // more would hold up their next tokens and gain little
+    SCORED_ROWS = 64,                 // of prompts, each with a row of logits
+};
+
+// The rows of the next pass, as they are handed out.
+typedef struct grants {
+    tl_request **served;
+    int count;
+    int spare;
+    int prompt_spare;
+    int scored_spare;
+} grants;
+
+static bool is_streaming(const tl_request *request) {
+    return request->timings.past_prompt && request_wanted_rows(request) == 1;
 }
 
-static int unmet_rows(const tl_request *request) {
-    return request_wanted_rows(request) - request->granted_rows;
+static void grant(grants *self, tl_request *request) {
+    const int reserved = speculation_reserved_rows(request);
+    const bool streaming = is_streaming(request);
+    const bool scored = request_scores_prompt(request);
+    int rows = MIN(request_wanted_rows(request), self->spare - reserved);
+    rows = streaming ? rows : MIN(rows, self->prompt_spare);
+    rows = scored ? MIN(rows, self->scored_spare) : rows;
+    if (rows > 0) {
+        request->granted_rows = rows;
+        self->served[self->count++] = request;
+        self->spare -= rows + reserved;
+        self->prompt_spare -= streaming ? 0 : rows;
+        self->scored_spare -= scored ? rows : 0;
+    }
 }
 
-// Prompts share the spare rows evenly, so that a short one never waits for a long one.
-static void share_spare_rows(tl_request **requests, int count, int spare) {
-    while (spare > 0) {
-        int hungry = 0;
-        for (int i = 0; i < count; i++) {
-            hungry += unmet_rows(requests[i]) > 0;
-        }
-        if (hungry == 0) {
-            return;
-        }
-        const int share = MAX(spare / hungry, 1);
-        for (int i = 0; i < count && spare > 0; i++) {
-            const int more = MIN(share, unmet_rows(requests[i]));
-            requests[i]->granted_rows += more;
-            spare -= more;
+static void grant_running(grants *self, const request_queue *queue, bool streaming) {
+    for (tl_request *it = queue->first; it != queue->first_waiting; it = it->next) {
+        if (is_streaming(it) == streaming) {
+            grant(self, it);
         }
     }
+}
+
+// One that waits is admitted only to a pass that has rows for it, so it takes no pages before then.
+static bool has_rows_for(const grants *self, const tl_request *request) {
+    return request && self->spare > speculation_reserved_rows(request) && self->prompt_spare > 0 &&
+           (self->scored_spare > 0 || !request_scores_prompt(request));
+}
+
+// Streams come first, then prompts from the oldest. Returns how many requests are served.
+static int grant_rows(tl_engine *engine) {
+    grants self = {engine->served, 0, engine->batch_size, engine->batch_size, SCORED_ROWS};
+    grant_running(&self, &engine->queue, true);
+    if (self.count > 0) {
+        self.prompt_spare = PROMPT_ROWS_BESIDE_STREAMS;
+    }
+    grant_running(&self, &engine->queue, false);
+    for (tl_request *admitted = NULL;
+         has_rows_for(&self, engine->queue.first_waiting) && (admitted = queue_admit(engine));) {
+        grant(&self, admitted);
+    }
+    return self.count;
 }
 
 // Drafts share the rows that prompts have left. Gives the number of nodes in all of them.
@@ -60,9 +87,23 @@ static tl_status plan_drafts(size_t *nodes, tl_engine *engine, tl_request **requ
     return TL_OK;
 }
 
+// No request is sent back to wait for the sake of a draft.
+static void fit_drafts(tl_engine *engine, tl_request **requests, int count) {
+    size_t needed = queue_needed_bytes(engine);
+    for (int i = 0; i < count; i++) {
+        const size_t more = speculation_optional_bytes(requests[i]);
+        if (more == 0 || budget_make_room(engine, needed + more)) {
+            needed += more;
+        } else {
+            speculation_clear(&requests[i]->speculation);
+        }
+    }
+}
+
 static tl_status score_rows(tl_engine *engine, tl_request **requests, int count, tl_error *error) {
     size_t nodes = 0;
     TRY(plan_drafts(&nodes, engine, requests, count, error));
+    fit_drafts(engine, requests, count);
     if (!RESERVE(engine->masks, engine->masks_capacity, nodes * engine->choosing.words)) {
         return FAIL_MEMORY(error);
     }
@@ -70,7 +111,7 @@ static tl_status score_rows(tl_engine *engine, tl_request **requests, int count,
     bool has_prompt = false;
     for (int i = 0; i < count; i++) {
         TRY(request_propose(requests[i], &pass, error));
-        has_prompt |= !requests[i]->timings.past_prompt;
+        has_prompt |= !is_streaming(requests[i]);
     }
     if (!RESERVE(engine->logits, engine->logits_capacity,
                  MAX(pass.logit_count, 1) * engine->choosing.width)) {
@@ -121,16 +162,16 @@ static void run_apart(tl_engine *engine, tl_request **requests, int count) {
 }
 
 size_t tl_engine_step(tl_engine *engine) {
-    int spare = engine->batch_size;
-    const int count = take_turns(engine, &spare);
-    share_spare_rows(engine->served, count, spare);
+    queue_preempt(engine);
+    const int count = grant_rows(engine);
     if (count > 0 && run_pass(engine, engine->served, count, NULL) != TL_OK) {
         run_apart(engine, engine->served, count);
     }
-    if (engine->live_count == 0) {  // an idle engine does not keep the logits of its busiest step
+    // An idle engine does not keep the logits of its busiest step.
+    if (engine->queue.live_count == 0) {
         free(engine->logits);
         engine->logits = NULL;
         engine->logits_capacity = 0;
     }
-    return engine->live_count;
+    return engine->queue.live_count;
 }

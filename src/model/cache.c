@@ -11,6 +11,7 @@
 enum { SLAB_BYTES = 64 << 20 };  // of addresses; memory is taken as pages are touched
 
 struct kv_cache {
+    attention_shape shape;
     size_t layers;
     size_t page_bytes;  // with the header
     size_t pages_in_use;
@@ -27,6 +28,7 @@ tl_status cache_new(kv_cache **out, const attention_shape *shape, tl_error *erro
     if (!self) {
         return FAIL_MEMORY(error);
     }
+    self->shape = *shape;
     self->layers = (size_t)shape->layer_count;
     self->page_bytes = sizeof(kv_page) + 2 * kv_half_bytes(shape) * shape->kv_head_count;
     *out = self;
@@ -124,17 +126,40 @@ tl_status cache_extend(kv_cache *self, kv_sequence *sequence, tl_error *error) {
     return TL_OK;
 }
 
-tl_status cache_fork(kv_cache *self, kv_sequence *copy, const kv_sequence *source, int length,
-                     tl_error *error) {
+tl_status cache_excerpt(kv_cache *self, kv_sequence *part, const kv_sequence *source, int start,
+                        int length, tl_error *error) {
     const size_t size = table_size(self, length);
-    if (!reserve_table(copy, size)) {
+    if (!reserve_table(part, size)) {
         return FAIL_MEMORY(error);
     }
+    const size_t first = table_size(self, start);
     for (size_t i = 0; i < size; i++) {
-        copy->pages[i] = source->pages[i];
-        copy->pages[i]->references++;
+        part->pages[i] = source->pages[first + i];
+        part->pages[i]->references++;
     }
-    copy->length = length;
+    part->length = length;
+    return TL_OK;
+}
+
+tl_status cache_fork(kv_cache *self, kv_sequence *copy, const kv_sequence *source, int length,
+                     tl_error *error) {
+    return cache_excerpt(self, copy, source, 0, length, error);
+}
+
+tl_status cache_splice(kv_cache *self, kv_sequence *sequence, int start, const kv_sequence *part,
+                       int length, tl_error *error) {
+    const size_t first = table_size(self, start);
+    if (!reserve_table(sequence, first + self->layers)) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < self->layers; i++) {
+        part->pages[i]->references++;
+        if (start < sequence->length) {
+            release_page(self, sequence->pages[first + i]);
+        }
+        sequence->pages[first + i] = part->pages[i];
+    }
+    sequence->length = MAX(sequence->length, start + length);
     return TL_OK;
 }
 
@@ -151,4 +176,52 @@ void cache_roll_back(kv_cache *self, kv_sequence *sequence, int length) {
 
 size_t cache_bytes_in_use(const kv_cache *self) {
     return self->pages_in_use * self->page_bytes;
+}
+
+size_t cache_bytes_for(const kv_cache *self, size_t length) {
+    return cache_page_count(self, length) * self->page_bytes;
+}
+
+size_t cache_growth(const kv_cache *self, const kv_sequence *sequence, size_t length) {
+    const size_t held = (size_t)sequence->length;
+    if (length <= held) {
+        return 0;
+    }
+    const bool copies = held % PAGE_TOKENS != 0 &&
+                        sequence->pages[table_size(self, sequence->length) - 1]->references > 1;
+    return cache_bytes_for(self, length) - cache_bytes_for(self, held) +
+           cache_bytes_for(self, copies);
+}
+
+size_t cache_page_count(const kv_cache *self, size_t length) {
+    return DIVIDE_UP(length, PAGE_TOKENS) * self->layers;
+}
+
+size_t cache_page_size(const kv_cache *self) {
+    return self->page_bytes - sizeof(kv_page);
+}
+
+// `half` is groups of PAGE_TOKENS positions, each position `size` bytes.
+static void clear_from(uint8_t *half, size_t half_bytes, size_t size, size_t first) {
+    for (size_t group = 0; group < half_bytes; group += PAGE_TOKENS * size) {
+        memset(half + group + first * size, 0, (PAGE_TOKENS - first) * size);
+    }
+}
+
+// The rest of a last page holds what some other sequence left there.
+void cache_read_page(const kv_cache *self, const kv_sequence *sequence, size_t index, size_t length,
+                     uint8_t *out) {
+    memcpy(out, sequence->pages[index]->data, cache_page_size(self));
+    const size_t filled = length - index / self->layers * PAGE_TOKENS;
+    const size_t half = kv_half_bytes(&self->shape);
+    const size_t value = block_bytes(self->shape.kv_type, 1);
+    for (size_t at = 0; at < cache_page_size(self) && filled < PAGE_TOKENS; at += 2 * half) {
+        clear_from(out + at, half, value, filled);
+        clear_from(out + at + half, half, PANEL_ROWS * value, filled);
+    }
+}
+
+void cache_write_page(const kv_cache *self, kv_sequence *sequence, size_t index,
+                      const uint8_t *bytes) {
+    memcpy(sequence->pages[index]->data, bytes, cache_page_size(self));
 }

@@ -39,7 +39,7 @@ static inline size_t rig_cache_bytes(rig self) {
 }
 
 static inline void rig_forget_prefixes(rig self) {
-    prefixes_clear(&self.engine->prefixes, runner_cache(self.engine->runner));
+    prefixes_trim(&self.engine->prefixes, 0);
 }
 
 static inline void rig_close(rig self) {

@@ -67,5 +67,27 @@ static void settle(tl_request *request, bool finished) {
     }
 }
 
-const drafter MODEL_DRAFTER = {"model",         4, false, sizeof(drafting), guess_by_model,
-                               .settle = settle};
+static size_t needed_bytes(const tl_request *request) {
+    const drafting *self = request->speculation.memory;
+    const kv_cache *cache = runner_cache(request->engine->drafting.engine->runner);
+    const size_t held = self->sequence ? tl_sequence_length(self->sequence) : 0;
+    const size_t length = MIN(request->count + request->speculation.most_tokens, request->limit);
+    return cache_bytes_for(cache, length) - cache_bytes_for(cache, held);
+}
+
+static void drop_pages(tl_request *request) {
+    drafting *self = request->speculation.memory;
+    if (self->sequence) {
+        tl_sequence_roll_back(self->sequence, 0);
+    }
+}
+
+const drafter MODEL_DRAFTER = {
+    .name = "model",
+    .fixed_tokens = 4,
+    .memory_size = sizeof(drafting),
+    .guess = guess_by_model,
+    .settle = settle,
+    .needed_bytes = needed_bytes,
+    .drop_pages = drop_pages,
+};

@@ -35,6 +35,9 @@ typedef struct drafter {
     void (*review)(tl_request *request, const float *logits, size_t rows);
     // After a pass, and with `finished` when the request ends.
     void (*settle)(tl_request *request, bool finished);
+    // For one with keys and values of its own: what the next draft adds, and giving them all up.
+    size_t (*needed_bytes)(const tl_request *request);
+    void (*drop_pages)(tl_request *request);
 } drafter;
 
 extern const drafter AUTO_DRAFTER;

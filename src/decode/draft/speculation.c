@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "decode/request.h"
+#include "kernels/kernels.h"
 
 enum { DEFAULT_SIZED_TOKENS = 32 };
 
@@ -73,6 +74,22 @@ int speculation_reserved_rows(const tl_request *request) {
     const speculation *self = &request->speculation;
     const bool reserves = self->rule != ACCEPT_EXACT && request->count > request->prompt_count;
     return reserves ? (int)self->most_tokens : 0;
+}
+
+// A branch copies a page, and a node at the start of a page takes a new one.
+size_t speculation_optional_bytes(const tl_request *request) {
+    const speculation *self = &request->speculation;
+    size_t pages = 0;
+    for (int i = 1; i < self->count && self->rule == ACCEPT_EXACT; i++) {
+        const size_t place = request->count - 1 + (size_t)self->nodes[i].depth;
+        pages += self->nodes[i].parent != i - 1 || place % PAGE_TOKENS == 0;
+    }
+    return cache_bytes_for(runner_cache(request->engine->runner), pages * PAGE_TOKENS);
+}
+
+void speculation_clear(speculation *self) {
+    self->nodes[0] = (draft_node){.parent = -1, .end = 1};
+    self->count = 1;
 }
 
 int speculation_child(const speculation *self, int parent, tl_token token) {

@@ -49,6 +49,12 @@ int speculation_reserved_rows(const tl_request *request);
 // Makes the tree, with at most `room` drafted tokens, where a row costs `row_cost` of a pass.
 tl_status speculation_plan(tl_request *request, int room, float row_cost, tl_error *error);
 
+// The memory that the planned draft takes, if the request can do without it, and else 0.
+size_t speculation_optional_bytes(const tl_request *request);
+
+// Leaves only node 0.
+void speculation_clear(speculation *self);
+
 // The child of `parent` that holds `token`, or -1.
 int speculation_child(const speculation *self, int parent, tl_token token);
 

@@ -106,8 +106,7 @@ static void prune(const grower *self, int room) {
 
 tl_status speculation_plan(tl_request *request, int room, float row_cost, tl_error *error) {
     speculation *tree = &request->speculation;
-    tree->nodes[0] = (draft_node){.parent = -1, .end = 1};
-    tree->count = 1;
+    speculation_clear(tree);
     if (!request_will_choose(request)) {
         return TL_OK;
     }

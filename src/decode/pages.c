@@ -1,0 +1,46 @@
+// The pages of one request: what it needs, what it can take from others, and what it leaves them.
+#include "base/sizes.h"
+#include "decode/request.h"
+
+// Fewer shared tokens than this are computed sooner than they are waited for.
+enum { WORTH_WAITING = 16 };
+
+// The rows whose logits it needs are always computed: the last, and those that score the prompt.
+static size_t reusable_count(const tl_request *self) {
+    return request_scores_prompt(self) ? self->prompt_scores.count : self->count - 1;
+}
+
+void request_take_pages(tl_request *self) {
+    prefixes_fork(&self->engine->prefixes, &self->hold, &self->cached, self->tokens,
+                  reusable_count(self));
+}
+
+bool request_gains_from(const tl_request *self, const tl_request *other) {
+    if ((size_t)other->cached.length >= other->prompt_count) {
+        return false;
+    }
+    const size_t most = MIN(reusable_count(self), other->prompt_count);
+    const size_t least_gain = self->owner && self->owner == other->owner ? 1 : WORTH_WAITING;
+    return tokens_shared(self->tokens, other->tokens, most) >=
+           (size_t)self->cached.length + least_gain;
+}
+
+size_t request_needed_bytes(const tl_request *self) {
+    const size_t length = MIN(self->count + (size_t)speculation_reserved_rows(self), self->limit);
+    const drafter *source = self->speculation.source;
+    return cache_growth(runner_cache(self->engine->runner), &self->cached, length) +
+           (source && source->needed_bytes ? source->needed_bytes(self) : 0);
+}
+
+void request_share_pages(tl_request *self, bool all) {
+    prefixes_add(&self->engine->prefixes, &self->hold, &self->cached, self->tokens, all);
+}
+
+void request_drop_pages(tl_request *self) {
+    request_share_pages(self, true);
+    prefixes_release(&self->engine->prefixes, &self->hold, &self->cached);
+    const drafter *source = self->speculation.source;
+    if (source && source->drop_pages) {
+        source->drop_pages(self);
+    }
+}
