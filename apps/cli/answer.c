@@ -11,6 +11,9 @@ int answer_check_flags(const arguments *given) {
     if (flag_text(given, "logprobs") && !flag_text(given, "report")) {
         return USAGE_ERROR("--logprobs needs --report, which is where they are printed");
     }
+    if (flag_text(given, "prompt-logprobs") && !flag_text(given, "report")) {
+        return USAGE_ERROR("--prompt-logprobs needs --report, which is where they are printed");
+    }
     return EXIT_DONE;
 }
 

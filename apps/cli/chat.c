@@ -268,6 +268,9 @@ static int run(const arguments *given) {
     if (answer_check_flags(given) != EXIT_DONE) {
         return EXIT_USAGE;
     }
+    if (flag_text(given, "n") && strcmp(flag_text(given, "n"), "1") != 0) {
+        return USAGE_ERROR("--n does not apply to chat, which goes on from one answer; use run");
+    }
     chat self = {.given = given, .on_terminal = isatty(STDIN_FILENO)};
     const bool ready = load(&self.session, given) == EXIT_DONE &&
                        check_model(self.session.model, given) == EXIT_DONE &&

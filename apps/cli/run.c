@@ -70,6 +70,23 @@ static int submit(tl_request **out, const loaded *session, const char *prompt,
     return status == TL_OK ? EXIT_DONE : FAILURE("%s", error.message);
 }
 
+// All are generated together, and shown one after another.
+static int stream_answers(tl_engine *engine, const tl_request *request, answer_style style) {
+    int status = EXIT_DONE;
+    for (size_t i = 0; i < tl_request_sequence_count(request); i++) {
+        answer_facts facts;
+        if (answer_generate(&facts, engine, tl_request_sequence(request, i), style) != EXIT_DONE) {
+            status = EXIT_FAILED;
+        } else if (!output_is_closed()) {
+            print_summary(&facts);
+        }
+        if (interrupted() || output_is_closed()) {
+            break;
+        }
+    }
+    return status;
+}
+
 static int answer(const loaded *session, const char *prompt, const arguments *given) {
     tl_request *request = NULL;
     if (submit(&request, session, prompt, given) != EXIT_DONE) {
@@ -77,11 +94,9 @@ static int answer(const loaded *session, const char *prompt, const arguments *gi
     }
     interrupt_catch();
     const answer_style style = answer_style_of(given, isatty(STDOUT_FILENO));
-    answer_facts facts;
-    const int status = answer_generate(&facts, session->engine, request, style);
-    if (status == EXIT_DONE && style != ANSWER_REPORT && !output_is_closed()) {
-        print_summary(&facts);
-    }
+    const int status = style == ANSWER_REPORT
+                           ? answer_generate(&(answer_facts){0}, session->engine, request, style)
+                           : stream_answers(session->engine, request, style);
     tl_request_free(request);
     return status;
 }

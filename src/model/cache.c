@@ -178,6 +178,10 @@ size_t cache_bytes_in_use(const kv_cache *self) {
     return self->pages_in_use * self->page_bytes;
 }
 
+size_t cache_bytes_taken(const kv_cache *self) {
+    return (self->pages_in_use + self->free_count) * self->page_bytes;
+}
+
 size_t cache_bytes_for(const kv_cache *self, size_t length) {
     return cache_page_count(self, length) * self->page_bytes;
 }

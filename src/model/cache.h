@@ -41,6 +41,9 @@ void cache_roll_back(kv_cache *self, kv_sequence *sequence, int length);
 // The memory of the pages that sequences hold.
 size_t cache_bytes_in_use(const kv_cache *self);
 
+// The most that they have held at once, which the cache keeps for reuse.
+size_t cache_bytes_taken(const kv_cache *self);
+
 // The memory of a sequence of `length` tokens that shares nothing.
 size_t cache_bytes_for(const kv_cache *self, size_t length);
 

@@ -45,6 +45,19 @@ TEST(v1_is_found_where_only_a_part_of_the_tree_is_mounted) {
     assert_int_equal(system_cpu_quota(scratch_path("v1")), 1);
 }
 
+TEST(memory_is_the_machine_s_or_a_group_s_limit) {
+    put("small/proc/self/mountinfo", V2_MOUNTS);
+    put("small/proc/self/cgroup", "0::/pod/app\n");
+    put("small/sys/fs/cgroup/pod/app/memory.max", "max\n");
+    assert_int_equal(system_memory(scratch_path("small")), system_memory(scratch_path("nothing")));
+    put("small/sys/fs/cgroup/pod/memory.max", "16777216\n");
+    assert_int_equal(system_memory(scratch_path("small")), 16777216);
+    put("old/proc/self/mountinfo", "41 30 0:34 / /memory ro - cgroup cgroup rw,memory\n");
+    put("old/proc/self/cgroup", "4:cpu:/other\n3:memory:/job\n");
+    put("old/memory/job/memory.limit_in_bytes", "8388608\n");
+    assert_int_equal(system_memory(scratch_path("old")), 8388608);
+}
+
 TEST(missing_or_broken_files_mean_no_quota) {
     assert_int_equal(system_cpu_quota(scratch_path("nothing")), INT_MAX);
     put("broken/proc/self/mountinfo", "1 2 - cgroup2\n - cgroup\n1 2 3 / /c rw - cgroup2 none rw");
@@ -86,6 +99,7 @@ int main(void) {
         cmocka_unit_test(a_container_sees_its_v2_quota_at_the_mount_point),
         cmocka_unit_test(the_tightest_of_nested_groups_holds_rounded_up),
         cmocka_unit_test(v1_is_found_where_only_a_part_of_the_tree_is_mounted),
+        cmocka_unit_test(memory_is_the_machine_s_or_a_group_s_limit),
         cmocka_unit_test(missing_or_broken_files_mean_no_quota),
         cmocka_unit_test(the_default_thread_count_follows_affinity),
         cmocka_unit_test(the_clock_counts_milliseconds),

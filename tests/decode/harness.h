@@ -64,6 +64,20 @@ static inline tl_request *submit(rig self, const char *prompt, const char *json)
     return request;
 }
 
+static inline tl_request *submit_ids(rig self, const tl_token *tokens, size_t count,
+                                     const char *json) {
+    tl_options *options = options_from(json);
+    tl_request *request = NULL;
+    ASSERT_OK(tl_request_from_tokens(&request, self.engine, tokens, count, options, &error));
+    tl_options_free(options);
+    return request;
+}
+
+// The memory of 32 tokens.
+static inline size_t rig_page_bytes(rig self) {
+    return budget_bytes_for(self.engine, 1);
+}
+
 static inline size_t token_count(const tl_request *request) {
     size_t count = 0;
     tl_request_tokens(request, &count);

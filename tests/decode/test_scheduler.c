@@ -46,37 +46,49 @@ TEST(a_seeded_request_is_the_same_alone_and_among_seven_others) {
     }
 }
 
-TEST(requests_that_outnumber_the_rows_take_turns) {
+TEST(requests_that_outnumber_the_rows_wait_in_order_and_hold_no_pages) {
     rig self = rig_open("llama", "{\"batch_size\": 2}");
     tl_request *requests[5];
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
-        requests[i] = submit(self, "a", ENDLESS);
+        requests[i] =
+            submit(self, "a", "{\"max_tokens\": 4, \"ignore_eos\": true, \"draft\": \"none\"}");
     }
-    for (int step = 0; step < 10; step++) {
-        assert_int_equal(tl_engine_step(self.engine), 5);
+    assert_int_equal(rig_cache_bytes(self), 0);
+    for (int step = 0; step < 6; step++) {
+        assert_int_equal(tl_engine_step(self.engine), step < 3 ? 5 : 3);
     }
+    assert_int_equal(tl_engine_get(self.engine, TL_ENGINE_RUNNING), 2);
+    assert_int_equal(tl_engine_get(self.engine, TL_ENGINE_WAITING), 1);
+    const size_t counts[] = {4, 4, 2, 2, 0};
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
-        assert_int_equal(token_count(requests[i]), 4);
+        assert_int_equal(token_count(requests[i]), counts[i]);
         tl_request_free(requests[i]);
     }
     assert_int_equal(tl_engine_step(self.engine), 0);
     rig_close(self);
 }
 
-TEST(a_long_prompt_stalls_neither_a_stream_nor_a_short_prompt) {
-    rig self = rig_open("llama", "{\"batch_size\": 9}");
-    tl_request *slow = submit(self, LONG_PROMPT, ENDLESS);
-    tl_request *stream = submit(self, "a", ENDLESS);
-    tl_request *quick = submit(self, "123", ENDLESS);
+TEST(prompts_go_in_order_and_in_small_parts_beside_a_stream) {
+    rig self = rig_open("llama", "{}");
+    tl_request *stream = submit(self, "a", "{\"ignore_eos\": true, \"draft\": \"none\"}");
     tl_engine_step(self.engine);
-    assert_int_equal(slow->cached.length, 9 - 1 - 3);
-    tl_engine_step(self.engine);
-    assert_int_equal(token_count(slow), 0);
-    assert_int_equal(token_count(stream), 2);
-    assert_int_equal(token_count(quick), 2);
-    tl_request_free(slow);
+    const tl_token first[150] = {1};
+    const tl_token second[150] = {2};
+    tl_request *older = submit_ids(self, first, COUNT_OF(first), ENDLESS);
+    tl_request *younger = submit_ids(self, second, COUNT_OF(second), ENDLESS);
+    for (size_t step = 1; step <= 3; step++) {
+        assert_int_equal(older->cached.length, 64 * (step - 1));
+        assert_int_equal(younger->cached.length, 0);
+        tl_engine_step(self.engine);
+        assert_int_equal(token_count(stream), 1 + step);
+    }
+    assert_true(token_count(older) > 0);
+    assert_int_equal(younger->cached.length, 3 * 64 - 150);
     tl_request_free(stream);
-    tl_request_free(quick);
+    tl_request_free(older);
+    tl_engine_step(self.engine);
+    assert_true(token_count(younger) > 0);
+    tl_request_free(younger);
     rig_close(self);
 }
 
@@ -140,8 +152,8 @@ TEST(a_request_can_be_read_and_freed_after_its_engine_and_model) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_seeded_request_is_the_same_alone_and_among_seven_others),
-        cmocka_unit_test(requests_that_outnumber_the_rows_take_turns),
-        cmocka_unit_test(a_long_prompt_stalls_neither_a_stream_nor_a_short_prompt),
+        cmocka_unit_test(requests_that_outnumber_the_rows_wait_in_order_and_hold_no_pages),
+        cmocka_unit_test(prompts_go_in_order_and_in_small_parts_beside_a_stream),
         cmocka_unit_test(only_the_last_row_of_a_prompt_takes_memory_for_logits),
         cmocka_unit_test(a_request_gives_its_pages_back_when_it_ends_not_when_it_is_freed),
         cmocka_unit_test(a_request_that_fails_a_pass_does_not_harm_the_others),
