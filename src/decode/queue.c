@@ -39,10 +39,16 @@ size_t queue_needed_bytes(const tl_engine *engine) {
     return bytes;
 }
 
+// The need can fall as room is made: a page that the prefix cache gives up need not be copied.
+static bool running_requests_fit(tl_engine *engine) {
+    const size_t needed = queue_needed_bytes(engine);
+    return budget_make_room(engine, needed) || budget_make_room(engine, queue_needed_bytes(engine));
+}
+
 // One request alone fits, or it would have been refused.
 void queue_preempt(tl_engine *engine) {
     request_queue *self = &engine->queue;
-    while (!budget_make_room(engine, queue_needed_bytes(engine)) && self->running_count > 1) {
+    while (!running_requests_fit(engine) && self->running_count > 1) {
         tl_request *youngest = self->first_waiting ? self->first_waiting->previous : self->last;
         request_drop_pages(youngest);
         youngest->place = PLACE_WAITING;
