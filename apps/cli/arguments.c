@@ -19,6 +19,11 @@ void flag_name_of(char name[MAX_FLAG_NAME], const tl_option_info *option) {
     }
 }
 
+bool option_applies(const tl_option_info *option, const command *chosen) {
+    return (option->scope & chosen->scopes) != 0 ||
+           (chosen->group && strcmp(option->group, chosen->group) == 0);
+}
+
 bool is_help_flag(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
@@ -41,7 +46,7 @@ static size_t list_flags(known_flag *out, const command *chosen) {
         const tl_option_info *option = tl_option_at(count);
         if (out) {
             flag_name_of(out[count].name, option);
-            out[count].applies = (option->scope & chosen->scopes) != 0;
+            out[count].applies = option_applies(option, chosen);
             out[count].has_value =
                 option->type == TL_OPTION_BOOLEAN ? optional_argument : required_argument;
             out[count].option = option;

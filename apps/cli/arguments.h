@@ -38,6 +38,8 @@ int flag_integer(const arguments *self, const char *name, int minimum, int maxim
 // The flag that sets an option: its name with dashes.
 void flag_name_of(char name[MAX_FLAG_NAME], const tl_option_info *option);
 
+bool option_applies(const tl_option_info *option, const command *chosen);
+
 bool is_help_flag(const char *word);
 
 #endif

@@ -24,6 +24,7 @@ typedef struct command {
     const char *example;
     const flag *flags;                   // up to one without a name
     unsigned scopes;                     // the options that apply, as TL_SCOPE_* bits
+    const char *group;                   // NULL, or a group of options that apply too
     int (*run)(const arguments *given);  // gives the exit status
 } command;
 
@@ -33,6 +34,7 @@ extern const command TOKENIZE_COMMAND;
 extern const command VALIDATE_COMMAND;
 extern const command TEMPLATE_COMMAND;
 extern const command GUIDE_COMMAND;
+extern const command DETECT_COMMAND;
 extern const command BENCH_COMMAND;
 extern const command INSPECT_COMMAND;
 extern const command PULL_COMMAND;

@@ -16,6 +16,7 @@ static const char *const VALUE_NAMES[] = {
     [TL_OPTION_PATH] = "PATH",      [TL_OPTION_WORD] = "WORD",      [TL_OPTION_TEXT] = "TEXT",
     [TL_OPTION_TEXT_LIST] = "TEXT", [TL_OPTION_TOKEN_MAP] = "ID=X", [TL_OPTION_OBJECT] = "JSON",
     [TL_OPTION_SCHEMA] = "JSON",    [TL_OPTION_TOKEN_LIST] = "IDS", [TL_OPTION_JSON] = "JSON",
+    [TL_OPTION_KEY] = "N",
 };
 
 // The cursor stands at `indent`, and so will each further line.
@@ -69,7 +70,7 @@ void help_print_command(const command *chosen) {
     const char *group = "";
     for (size_t i = 0; tl_option_at(i); i++) {
         const tl_option_info *option = tl_option_at(i);
-        if (!(option->scope & chosen->scopes)) {
+        if (!option_applies(option, chosen)) {
             continue;
         }
         if (strcmp(option->group, group) != 0) {

@@ -35,6 +35,10 @@ TL_API const tl_token *tl_model_end_tokens(const tl_model *model, size_t *count)
 /** How many logits a row has. */
 TL_API size_t tl_model_vocabulary_size(const tl_model *model);
 
+/** The same from the settings of the GGUF file or folder at `path`, which needs no weights and may
+ *  be of any architecture. Gives 0 where there is only a tokenizer. */
+TL_API tl_status tl_model_read_vocabulary_size(size_t *out, const char *path, tl_error *error);
+
 /** The bytes of weights that computing one token reads. */
 TL_API uint64_t tl_model_bytes_per_token(const tl_model *model);
 

@@ -4,6 +4,7 @@
 
 #include "tokenloom/common.h"
 #include "tokenloom/guide.h"
+#include "tokenloom/watermark.h"
 
 /** The options that were given; the others take their defaults. One set may be handed to a model,
  *  an engine and a request: each copies what it reads. Threads may share one that none changes. */
@@ -57,6 +58,9 @@ TL_API tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *token
                                        const tl_options *options, const tl_token *end_tokens,
                                        size_t end_token_count, tl_error *error);
 
+/** Gives the watermark that `options` describe, and whether they hold any of its options. */
+TL_API bool tl_watermark_from_options(tl_watermark *out, const tl_options *options);
+
 typedef struct tl_json_field {
     const char *name;
     const char *value;  // its JSON text as it was written, with no NUL after it
@@ -82,6 +86,7 @@ typedef enum tl_option_type {
     TL_OPTION_TOKEN_LIST = 9,
     TL_OPTION_PATH = 10,  // text that names a file or a model: never take it from a stranger
     TL_OPTION_JSON = 11,  // a JSON array or object, kept as written; or text
+    TL_OPTION_KEY = 12,   // an unsigned 64-bit integer, in JSON a number or a string of digits
 } tl_option_type;
 
 /** The steps that read an option. */

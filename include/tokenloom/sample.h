@@ -8,6 +8,7 @@
 #define TOKENLOOM_SAMPLE_H
 
 #include "tokenloom/common.h"
+#include "tokenloom/watermark.h"
 
 typedef struct tl_logit_bias {
     tl_token token;
@@ -24,10 +25,11 @@ typedef struct tl_sampling {
     size_t penalty_window;      // the penalties see only this many last tokens
     const tl_logit_bias *logit_bias;
     size_t logit_bias_count;
-    double temperature;  // 0 or less takes the best token, without the filters below
-    size_t top_k;        // keeps this many best tokens
-    double top_p;        // keeps the fewest best tokens that have this much probability
-    double min_p;        // keeps tokens at least this many times as probable as the best
+    const tl_watermark *watermark;  // favours the tokens that are green after the history's last
+    double temperature;             // 0 or less takes the best token, without the filters below
+    size_t top_k;                   // keeps this many best tokens
+    double top_p;                   // keeps the fewest best tokens that have this much probability
+    double min_p;                   // keeps tokens at least this many times as probable as the best
 } tl_sampling;
 
 /** What the penalties look at: the prompt, then the output. Ids outside the row are ignored. */

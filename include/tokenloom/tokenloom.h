@@ -15,5 +15,6 @@
 #include "tokenloom/sequence.h"
 #include "tokenloom/tokenizer.h"
 #include "tokenloom/validate.h"
+#include "tokenloom/watermark.h"
 
 #endif

@@ -72,6 +72,9 @@ tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options
         .top_p = option_number(options, "top_p", own->top_p),
         .min_p = option_number(options, "min_p", own->min_p),
     };
+    if (tl_watermark_from_options(&self->watermark, options)) {
+        self->sampling.watermark = &self->watermark;
+    }
     TRY(read_biases(self, engine, option_given(options, "logit_bias"), error));
     TRY(read_seed(&self->seed, options, error));
     self->random = tl_random_start((uint64_t)self->seed);

@@ -7,7 +7,8 @@
 // Starts as {0}.
 typedef struct chooser {
     tl_sampling sampling;
-    tl_logit_bias *biases;  // what `sampling` points to
+    tl_logit_bias *biases;   // what `sampling` points to
+    tl_watermark watermark;  // likewise
     int64_t seed;
     tl_random random;  // gives one number to each token, whatever the settings
 } chooser;

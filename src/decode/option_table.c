@@ -8,6 +8,8 @@
 #define COUNT(low) TL_OPTION_INTEGER, (low), INT32_MAX, "an integer from " #low " to 2^31 - 1"
 #define SEED TL_OPTION_INTEGER, 0, 0x1p63, "an integer from 0 to 2^63 - 1"
 #define NUMBER(low, high) TL_OPTION_NUMBER, (low), (high), "a number from " #low " to " #high
+#define KEY TL_OPTION_KEY, 0, 0x1p64, "an integer from 0 to 2^64 - 1, or its digits as a string"
+#define SHARE TL_OPTION_NUMBER, 0x1p-1022, 1 - 0x1p-53, "a number above 0 and below 1"
 #define WORD(words) TL_OPTION_WORD, 0, 0, (words)
 #define TEXT TL_OPTION_TEXT, 0, 0, "UTF-8 text that is not empty"
 #define PATH TL_OPTION_PATH, 0, 0, "a path or a name"
@@ -27,6 +29,7 @@
 #define PENALTIES "Penalties", TL_SCOPE_REQUEST
 #define SCORES "Scores", TL_SCOPE_REQUEST
 #define GUIDES "Guides", TL_SCOPE_REQUEST
+#define WATERMARK "Watermark", TL_SCOPE_REQUEST
 #define SPECULATION "Speculation", TL_SCOPE_REQUEST
 
 static const tl_option_info OPTIONS[] = {
@@ -120,6 +123,13 @@ static const tl_option_info OPTIONS[] = {
      "After this many tokens, allow only those that bring the end of the document nearer."},
     {"budget", GUIDES, WORD("steer, cut"), "steer",
      "Steer so that the document is complete within the token limit, or cut it off there."},
+
+    {"watermark_key", WATERMARK, KEY, "15485863, which is public",
+     "With the previous token, picks the green tokens. Any watermark option turns marking on."},
+    {"watermark_gamma", WATERMARK, SHARE, "0.25", "The share of the vocabulary that is green."},
+    {"watermark_delta", WATERMARK, NUMBER(0, 100), "2", "Added to the logits of green tokens."},
+    {"watermark_place", WATERMARK, WORD("with_bias, after_filters"), "with_bias",
+     "Where the delta is added. transformers adds it after the temperature and the filters."},
 
     {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, jacobi"), "auto",
      "Where drafts of the next tokens come from. auto is the draft model if there is one, else "

@@ -59,6 +59,31 @@ static bool check_integer(json_t **out, const tl_option_info *option, const json
     return true;
 }
 
+// A key is kept as its digits, since the parser's integers end at 2^63 - 1.
+static bool check_key(json_t **out, const tl_option_info *option, const json_t *given) {
+    unsigned long long key = 0;
+    if (is_c_string(given)) {
+        const char *digits = json_string_value(given);
+        errno = 0;
+        key = strtoull(digits, NULL, 10);
+        if (errno != 0 || digits[strspn(digits, "0123456789")] != '\0') {
+            return false;
+        }
+    } else {
+        json_t *integer = NULL;
+        if (!check_integer(&integer, option, given)) {
+            return false;
+        }
+        if (!integer) {
+            return true;
+        }
+        key = (unsigned long long)json_integer_value(integer);
+        json_decref(integer);
+    }
+    *out = json_sprintf("%llu", key);
+    return true;
+}
+
 static bool check_word(json_t **out, const tl_option_info *option, const json_t *given) {
     for (const char *word = option->accepts; *word && is_c_string(given);) {
         const size_t size = strcspn(word, ",");
@@ -134,6 +159,8 @@ static bool check(json_t **out, const tl_option_info *option, const json_t *give
             return check_integer(out, option, given);
         case TL_OPTION_NUMBER:
             return check_plain(out, given, in_range(option, given));
+        case TL_OPTION_KEY:
+            return check_key(out, option, given);
         case TL_OPTION_WORD:
             return check_word(out, option, given);
         case TL_OPTION_TOKEN_LIST:

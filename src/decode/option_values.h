@@ -1,5 +1,5 @@
 // Checks a value against its option's row and puts it in stored form: a word in lower case, a list
-// as an array, a schema as its text, and a token map as an object from decimal ids to numbers.
+// as an array, a schema or a key as its text, and a token map as an object from ids to numbers.
 #ifndef DECODE_OPTION_VALUES_H
 #define DECODE_OPTION_VALUES_H
 

@@ -129,13 +129,18 @@ void tl_options_set_guide(tl_options *options, const tl_guide *guide) {
     options->guide = guide;
 }
 
-// A schema stays text, since parsing it here would round its numbers.
+// Parsing would round a schema's numbers, and refuse a key of 64 bits.
+static bool stays_text(const tl_option_info *option, const tl_json_field *field) {
+    return (option->type == TL_OPTION_SCHEMA && strchr("{tf", field->value[0])) ||
+           (option->type == TL_OPTION_JSON && strchr("{[", field->value[0])) ||
+           (option->type == TL_OPTION_KEY && strspn(field->value, "0123456789") == field->size);
+}
+
 static tl_status set_field(json_t *values, const tl_json_field *field, tl_error *error) {
     const tl_option_info *option = NULL;
     TRY(option_find(&option, field->name, error));
     json_t *given = NULL;
-    if ((option->type == TL_OPTION_SCHEMA && strchr("{tf", field->value[0])) ||
-        (option->type == TL_OPTION_JSON && strchr("{[", field->value[0]))) {
+    if (stays_text(option, field)) {
         given = json_stringn(field->value, field->size);
     } else {
         TRY(json_parse(&given, field->value, field->size, option->name, error));

@@ -10,11 +10,13 @@
 #include "sample/filters.h"
 #include "sample/penalties.h"
 #include "sample/row.h"
+#include "sample/watermark.h"
 
 struct tl_sampler {
     arena memory;
     uint32_t *tallies;  // [vocabulary_size], for the penalties
     candidates tokens;
+    green_list green;
 };
 
 static const tl_history NO_HISTORY = {0};
@@ -38,7 +40,8 @@ tl_status tl_sampler_new(tl_sampler **out, size_t vocabulary_size, tl_error *err
         return FAIL_MEMORY(error);
     }
     self->tallies = arena_allocate(&self->memory, vocabulary_size, sizeof *self->tallies);
-    if (!self->tallies || !candidates_allocate(&self->tokens, vocabulary_size, &self->memory)) {
+    if (!self->tallies || !candidates_allocate(&self->tokens, vocabulary_size, &self->memory) ||
+        !green_list_allocate(&self->green, vocabulary_size, &self->memory)) {
         tl_sampler_free(self);
         return FAIL_MEMORY(error);
     }
@@ -53,16 +56,16 @@ void tl_sampler_free(tl_sampler *sampler) {
     }
 }
 
-// `logits` with the penalties and the bias: the row itself if there are none, else a copy.
+// `logits` with the penalties, bias and watermark: the row itself if there are none, else a copy.
 static const float *adjusted(tl_sampler *self, const float *logits, const tl_sampling *sampling,
                              const tl_history *history) {
-    if (!penalties_wanted(sampling)) {
-        return logits;
-    }
     float *copy = self->tokens.scores;
-    memcpy(copy, logits, self->tokens.vocabulary_size * sizeof *copy);
-    penalties_apply(copy, self->tallies, self->tokens.vocabulary_size, sampling, history);
-    return copy;
+    if (penalties_wanted(sampling)) {
+        memcpy(copy, logits, self->tokens.vocabulary_size * sizeof *copy);
+        penalties_apply(copy, self->tallies, self->tokens.vocabulary_size, sampling, history);
+        logits = copy;
+    }
+    return watermark_logits(copy, logits, &self->green, sampling, history);
 }
 
 static tl_status gather(candidates *tokens, const float *row, const tl_sampling *sampling,
@@ -80,6 +83,7 @@ tl_status sampler_choose(tl_token *out, tl_sampler *sampler, const float *logits
         return row_best(out, row, sampler->tokens.vocabulary_size, error);
     }
     TRY(gather(&sampler->tokens, row, sampling, error));
+    watermark_candidates(&sampler->tokens, &sampler->green, sampling, history);
     *out = candidates_draw(&sampler->tokens, random);
     return TL_OK;
 }
@@ -136,6 +140,7 @@ static tl_status check_arguments(const void *out, const tl_sampler *sampler, con
         return FAIL(error, TL_ERR_ARGUMENT, "history: there are fewer tokens than its counts say");
     }
     TRY(check_numbers(sampling, error));
+    TRY(watermark_check(sampling->watermark, sampler->tokens.vocabulary_size, error));
     return check_bias(sampling, sampler->tokens.vocabulary_size, error);
 }
 
@@ -165,6 +170,7 @@ tl_status tl_sample_distribution(float *probabilities, tl_sampler *sampler, cons
         return TL_OK;
     }
     TRY(gather(tokens, row, sampling, error));
+    watermark_candidates(tokens, &sampler->green, sampling, history);
     candidates_spread(tokens, probabilities);
     return TL_OK;
 }
