@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sizes.h"
+
 enum { DEFAULT_BATCH_SIZE = 256 };
+
+// A row costs hardly less in a larger pass, which would only hold up the streams for longer.
+enum { LEAST_CHUNK_SIZE = 32, CHUNK_ROWS_PER_THREAD = 16 };
 
 const char *weights_of(const tl_model *model) {
     return BLOCK_TRAITS[model->layers[0].query.weight.type].name;
@@ -57,6 +62,7 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
         .kv_type = option_block_type(options, "kv_type", BLOCK_F16),
         .beside = beside ? beside->runner : NULL,
     };
+    self->chunk_size = MAX(LEAST_CHUNK_SIZE, CHUNK_ROWS_PER_THREAD * settings.threads);
     TRY(runner_new(&self->runner, self->model, &settings, error));
     self->prefixes.cache = runner_cache(self->runner);
     const tl_tokenizer *tokenizer = self->model->tokenizer;

@@ -6,10 +6,7 @@
 #include "base/system.h"
 #include "decode/request.h"
 
-enum {
-    PROMPT_ROWS_BESIDE_STREAMS = 64,  // more would hold up their next tokens and gain little
-    SCORED_ROWS = 64,                 // of prompts, each with a row of logits
-};
+enum { SCORED_ROWS = 64 };  // of prompts in one pass, each with a row of logits
 
 // The rows of the next pass, as they are handed out.
 typedef struct grants {
@@ -59,7 +56,7 @@ static int grant_rows(tl_engine *engine) {
     grants self = {engine->served, 0, engine->batch_size, engine->batch_size, SCORED_ROWS};
     grant_running(&self, &engine->queue, true);
     if (self.count > 0) {
-        self.prompt_spare = PROMPT_ROWS_BESIDE_STREAMS;
+        self.prompt_spare = engine->chunk_size;
     }
     grant_running(&self, &engine->queue, false);
     for (tl_request *admitted = NULL;

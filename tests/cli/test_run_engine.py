@@ -43,10 +43,10 @@ def refusal(tokenloom, instruct):
 
 def test_several_answers_are_printed_in_order_each_with_its_seed(tokenloom, instruct):
     words = ["run", instruct, "Hi", "--regex", "[a-z]{8}", "--temperature", 1, "--seed", 3]
-    result = json.loads(tokenloom(*words, "--n", 3, "--report").stdout)
-    done = tokenloom(*words, "--n", 3)
+    result = json.loads(tokenloom(*words, "--n", 9, "--report").stdout)
+    done = tokenloom(*words, "--n", 9)
     assert done.stdout.splitlines() == [answer["text"] for answer in result["sequences"]]
-    assert len(set(done.stdout.splitlines())) == 3
+    assert len(set(done.stdout.splitlines())) == 9
     assert tokenloom(*words).stdout == result["text"] + "\n"
     seeds = [int(line.split()[-1]) for line in done.stderr.splitlines()]
     assert seeds == [answer["seed"] for answer in result["sequences"]]

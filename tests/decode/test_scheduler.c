@@ -69,7 +69,7 @@ TEST(requests_that_outnumber_the_rows_wait_in_order_and_hold_no_pages) {
 }
 
 TEST(prompts_go_in_order_and_in_small_parts_beside_a_stream) {
-    rig self = rig_open("llama", "{}");
+    rig self = rig_open("llama", "{\"threads\": 4}");
     tl_request *stream = submit(self, "a", "{\"ignore_eos\": true, \"draft\": \"none\"}");
     tl_engine_step(self.engine);
     const tl_token first[150] = {1};
