@@ -37,8 +37,9 @@ tl_status answer_submit(tl_request **out, tl_engine *engine, const json_t *messa
     return status;
 }
 
+// One of several answers may have ended before its turn to be shown.
 static void step_to_end(tl_engine *engine, tl_request *request, answer_style style) {
-    while (tl_request_finish_reason(request) == TL_FINISH_NONE) {
+    for (bool live = true; live; live = tl_request_finish_reason(request) == TL_FINISH_NONE) {
         if (interrupted() || output_is_closed()) {
             tl_request_cancel(request);
         } else {

@@ -42,7 +42,7 @@ def refusal(tokenloom, instruct):
 
 
 def test_several_answers_are_printed_in_order_each_with_its_seed(tokenloom, instruct):
-    words = ["run", instruct, "Hi", "--regex", "[a-z]{8}", "--temperature", 1, "--seed", 3]
+    words = ["run", instruct, "Hi", "--regex", "[a-z]{12}", "--temperature", 1, "--seed", 3]
     result = json.loads(tokenloom(*words, "--n", 9, "--report").stdout)
     done = tokenloom(*words, "--n", 9)
     assert done.stdout.splitlines() == [answer["text"] for answer in result["sequences"]]
