@@ -38,8 +38,12 @@ static int decide_on_template(bool *applies, const tl_model *model, const argume
     if (*applies || flag_text(given, "raw")) {
         return EXIT_DONE;
     }
+    const tl_tokenizer *tokenizer = NULL;
     const tl_chat_template *chat = NULL;
     tl_error error;
+    if (tl_model_tokenizer(&tokenizer, model, &error) != TL_OK) {  // no flag would help
+        return FAILURE("%s", error.message);
+    }
     if (tl_model_chat_template(&chat, model, &error) != TL_OK) {
         return FAILURE("%s; pass --raw or --chat-template", error.message);
     }

@@ -59,6 +59,27 @@ tl_status state_ask_callback(tl_guide_state *self, tl_error *error) {
     return TL_OK;
 }
 
+static tl_status refuse(const tl_guide_state *self, size_t needed, tl_error *error) {
+    const tl_guide *guide = self->guide;
+    const size_t most = self->max_tokens;
+    const distance shortest = term_shortest(guide->pool, self->steps[0].state);
+    const size_t bytes = (size_t)distance_bytes(shortest);
+    const bool known = needed != NO_COMPLETION;
+    if (!known && bytes <= MAX_COMPLETION_BYTES && shortest >= UNSPELT_BYTE) {
+        return FAIL(error, TL_ERR_NO_TOKEN, "%s: this vocabulary cannot spell any valid output",
+                    guide->name);
+    }
+    const size_t count = known ? needed : DIVIDE_UP(bytes, guide->finisher.trie->longest);
+    if (count <= most) {
+        return FAIL(error, TL_ERR_LIMIT,
+                    "%s: the shortest valid output is longer than the %d MiB that a guide can plan",
+                    guide->name, MAX_COMPLETION_BYTES >> 20);
+    }
+    return FAIL(error, TL_ERR_LIMIT,
+                "%s: the shortest valid output needs %s%zu tokens, but the limit is %zu",
+                guide->name, known ? "" : "at least ", count, most);
+}
+
 // Under the lock.
 static tl_status find_a_way(tl_guide_state *self, tl_error *error) {
     tl_guide *guide = self->guide;
@@ -72,21 +93,9 @@ static tl_status find_a_way(tl_guide_state *self, tl_error *error) {
         return TL_OK;
     }
     const size_t needed = finisher_search(&guide->finisher, start, &self->text, most, &self->plans);
-    const distance shortest = term_shortest(guide->pool, start);
     self->steps[0].plan_end = self->plans.count;
     TRY(terms_status(guide->pool, error));
-    if (needed == NO_COMPLETION && shortest >= UNSPELT_BYTE && shortest < DISTANCE_MOST) {
-        return FAIL(error, TL_ERR_NO_TOKEN, "%s: this vocabulary cannot spell any valid output",
-                    guide->name);
-    }
-    if (needed == NO_COMPLETION || needed > most) {
-        const bool known = needed != NO_COMPLETION;
-        const size_t bound = DIVIDE_UP(MIN(shortest, SIZE_MAX / 2), guide->finisher.trie->longest);
-        return FAIL(error, TL_ERR_LIMIT,
-                    "%s: the shortest valid output needs %s%zu tokens, but the limit is %zu",
-                    guide->name, known ? "" : "at least ", known ? needed : bound, most);
-    }
-    return TL_OK;
+    return needed == NO_COMPLETION || needed > most ? refuse(self, needed, error) : TL_OK;
 }
 
 tl_status tl_guide_start(tl_guide_state **out, const tl_guide *guide, size_t max_tokens,

@@ -141,6 +141,16 @@ def test_tokenizer_notes_go_to_stderr(tokenloom, models, tmp_path):
     assert done.stderr.count("tokenizer.ggml.pre") == 1
 
 
+@pytest.mark.parametrize("name", ["tokenizer_config.json", "chat_template.jinja"])
+def test_flags_are_suggested_only_where_they_help(tokenloom, instruct, name):
+    (instruct / name).write_text("{% if")
+    done = tokenloom("run", instruct, PROMPT)
+    raw = tokenloom("run", instruct, PROMPT, "--raw", "--max-tokens", 1)
+    assert done.returncode == 1
+    assert name in done.stderr
+    assert ("--raw" in done.stderr) == (raw.returncode == 0) == name.endswith("jinja")
+
+
 def test_a_prompt_past_the_context_gives_both_numbers(tokenloom, models):
     done = tokenloom("run", models / "llama", "1" * 300, "--context", 256)
     assert (done.returncode, done.stdout) == (1, "")

@@ -84,6 +84,20 @@ TEST(an_output_too_long_to_work_out_is_refused) {
     tl_tokenizer_free(tokenizer);
 }
 
+TEST(an_enormous_output_is_blamed_on_its_length_when_there_is_no_budget) {
+    tl_tokenizer *tokenizer = words_and_bytes(WORDS("aa"));
+    const char *const patterns[] = {"(a{50000}){100000}", "(((a{50000}){50000}){50000}){50000}"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        tl_guide *guide = regex_guide(tokenizer, patterns[i]);
+        tl_guide_state *at = NULL;
+        ASSERT_FAILS(tl_guide_start(&at, guide, TL_NO_BUDGET, &error), TL_ERR_LIMIT,
+                     "longer than the 2 MiB");
+        ASSERT_FAILS(tl_guide_start(&at, guide, 100, &error), TL_ERR_LIMIT, "needs at least");
+        tl_guide_free(guide);
+    }
+    tl_tokenizer_free(tokenizer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_limit_leaves_only_tokens_that_can_still_finish),
@@ -92,6 +106,7 @@ int main(void) {
         cmocka_unit_test(a_token_that_cannot_be_followed_is_not_allowed),
         cmocka_unit_test(finishing_allows_only_tokens_that_come_nearer),
         cmocka_unit_test(an_output_too_long_to_work_out_is_refused),
+        cmocka_unit_test(an_enormous_output_is_blamed_on_its_length_when_there_is_no_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

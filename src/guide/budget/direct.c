@@ -4,7 +4,7 @@
 #include "base/sizes.h"
 #include "guide/budget/finisher.h"
 
-enum { MAX_COMPLETION_BYTES = 1 << 21, MAX_COUNTED_STATES = 1 << 18 };
+enum { MAX_COUNTED_STATES = 1 << 18 };
 
 void finisher_free(finisher *self) {
     free(self->fewest);

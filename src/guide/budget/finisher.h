@@ -11,6 +11,8 @@
 
 #define NO_COMPLETION SIZE_MAX
 
+enum { MAX_COMPLETION_BYTES = 1 << 21 };
+
 typedef struct token_run {
     tl_token *items;
     size_t count;
