@@ -46,11 +46,13 @@ class Case(NamedTuple):
 class Ours(NamedTuple):
     command: str
     model: str
+    threads: int | None
 
     def run(self, case: Case, limit: int, *flags: str) -> Any:
         """The result, or None if the shortest document does not fit."""
         line = [self.command, "run", self.model, case.prompt, "--report", "--seed", "1"]
         line += ["--schema", json.dumps(case.schema), "--max-tokens", str(limit), *flags]
+        line += ["--threads", str(self.threads)] if self.threads else []
         done = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if done.returncode != 0 and b"the shortest valid output needs" not in done.stderr:
             sys.exit(done.stderr.decode())
@@ -122,14 +124,16 @@ def main() -> int:
     parser.add_argument("tasks", type=Path, metavar="TASKS")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--command", default="build/tokenloom")
+    parser.add_argument("--threads", type=int, help="for both engines")
     given = parser.parse_args()
+    torch.set_num_threads(given.threads or torch.get_num_threads())
     cases = [
         Case(f"{task['instruction']}\n\n{case['text']}", task["schema"], case["expected"])
         for task in json.loads(given.tasks.read_text(encoding="utf-8"))
         for case in task["cases"]
     ]
     print(f"{len(cases)} cases, {sum(len(case.expected) for case in cases)} fields", flush=True)
-    ours = Ours(given.command, given.model)
+    ours = Ours(given.command, given.model, given.threads)
     roomy = check_with_room(ours, cases)
     print(f"max_tokens {ROOM}: {roomy}", flush=True)
     failed = bool(roomy["invalid"] or roomy["changed_by_steering"] or roomy["guide_share"] >= 0.02)
