@@ -34,7 +34,7 @@ static tl_guide *find(guide_cache *self, const json_t *key) {
     tl_guide *found = NULL;
     lock_take(&self->lock);
     const size_t place = place_of(self, key);
-    if (place < KEPT_GUIDES) {
+    if (place < KEPT_GUIDES && !guide_is_worn(self->entries[place].guide)) {
         move_to_front(self, place, self->entries[place]);
         found = guide_hold(self->entries[0].guide);
     }

@@ -31,6 +31,16 @@ tl_guide *guide_hold(const tl_guide *guide) {
     return self;
 }
 
+bool guide_is_worn(tl_guide *guide) {
+    if (guide->callback) {
+        return false;
+    }
+    lock_take(&guide->lock);
+    const bool worn = terms_are_worn(guide->pool);
+    lock_release(&guide->lock);
+    return worn;
+}
+
 void tl_guide_free(tl_guide *guide) {
     if (!guide || atomic_fetch_sub(&guide->holders, 1) > 1) {
         return;

@@ -84,6 +84,10 @@ static inline size_t tokens_left(const tl_guide_state *self, unsigned flags) {
 // Gives a state its hold on a guide, which tl_guide_free releases.
 tl_guide *guide_hold(const tl_guide *guide);
 
+// Whether new outputs had better compile the guide again. Its automaton only grows, and a failure
+// of it is for good.
+bool guide_is_worn(tl_guide *guide);
+
 // Brings `answer` up to date.
 tl_status state_ask_callback(tl_guide_state *self, tl_error *error);
 

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "decode/harness.h"
+#include "guide/guide.h"
+#include "guide/term/nodes.h"
 
 enum { A = 65, X = 88 };  // the tokens "a" and "x" of the tiny models
 
@@ -170,18 +172,18 @@ TEST(finish_after_heads_for_the_end_and_the_trace_shows_it) {
     assert_string_equal(text_field(result, "finish_reason"), "stop");
     assert_int_equal(list_size(result, "trace"), 3);
     for (size_t i = 0; i < 3; i++) {
-        const json_t *step = json_array_get(json_object_get(result, "trace"), i);
-        assert_int_equal(json_is_true(json_object_get(step, "finishing")), i >= 1);
-        assert_int_equal(json_is_true(json_object_get(step, "ended")), i == 2);
-        assert_int_equal(json_integer_value(json_object_get(step, "allowed_count")), 2);
-        assert_string_equal(text_field(step, "state_after"), i >= 1 ? "accepting" : "incomplete");
+        const json_t *entry = json_array_get(json_object_get(result, "trace"), i);
+        assert_int_equal(json_is_true(json_object_get(entry, "finishing")), i >= 1);
+        assert_int_equal(json_is_true(json_object_get(entry, "ended")), i == 2);
+        assert_int_equal(json_integer_value(json_object_get(entry, "allowed_count")), 2);
+        assert_string_equal(text_field(entry, "state_after"), i >= 1 ? "accepting" : "incomplete");
     }
-    const json_t *step = json_array_get(json_object_get(result, "trace"), 0);
+    const json_t *entry = json_array_get(json_object_get(result, "trace"), 0);
     const json_t *top =
         json_object_get(json_array_get(json_object_get(result, "logprobs"), 0), "top");
-    const size_t rank = (size_t)json_integer_value(json_object_get(step, "rank"));
+    const size_t rank = (size_t)json_integer_value(json_object_get(entry, "rank"));
     assert_int_equal(json_integer_value(json_object_get(json_array_get(top, rank), "id")), X);
-    assert_true(json_equal(json_object_get(step, "raw_token"),
+    assert_true(json_equal(json_object_get(entry, "raw_token"),
                            json_object_get(json_array_get(top, 0), "id")));
     json_decref(result);
     rig_close(self);
@@ -240,6 +242,27 @@ TEST(a_callback_guides_a_request_and_an_empty_mask_is_an_error) {
     rig_close(self);
 }
 
+TEST(a_kept_guide_that_has_failed_or_grown_large_is_compiled_again) {
+    rig self = rig_open("llama", "{}");
+    const char *json = "{\"json_object\": true, \"max_tokens\": 8, \"seed\": 1}";
+    json_t *expected = generate(self, "a", json);
+    for (int round = 0; round < 2; round++) {
+        tl_guide *old = guide_hold(self.engine->guides.entries[0].guide);
+        if (round == 0) {
+            terms_fail_memory(old->pool);
+        } else {
+            assert_non_null(terms_allocate(old->pool, 130 << 20));
+        }
+        json_t *result = generate(self, "a", json);
+        assert_true(json_equal(result, expected));
+        assert_ptr_not_equal(self.engine->guides.entries[0].guide, old);
+        json_decref(result);
+        tl_guide_free(old);
+    }
+    json_decref(expected);
+    rig_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_limit_steers_or_cuts),
@@ -256,6 +279,7 @@ int main(void) {
         cmocka_unit_test(finish_after_heads_for_the_end_and_the_trace_shows_it),
         cmocka_unit_test(an_engine_compiles_a_guide_once_and_a_request_outlives_its_place_there),
         cmocka_unit_test(a_callback_guides_a_request_and_an_empty_mask_is_an_error),
+        cmocka_unit_test(a_kept_guide_that_has_failed_or_grown_large_is_compiled_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,10 +23,17 @@ tl_status terms_status(const terms *self, tl_error *error) {
     return self->status == TL_OK ? TL_OK : FAIL(error, self->status, "%s", self->cause);
 }
 
+static size_t bytes_in_use(const terms *self) {
+    return self->count * sizeof(node) + self->slot_count * sizeof(term) + self->arena_bytes +
+           interner_bytes(&self->lists);
+}
+
+bool terms_are_worn(const terms *self) {
+    return self->status != TL_OK || bytes_in_use(self) > MAX_POOL_BYTES / 4;
+}
+
 static bool within_limit(terms *self) {
-    const size_t bytes = self->count * sizeof(node) + self->slot_count * sizeof(term) +
-                         self->arena_bytes + interner_bytes(&self->lists);
-    if (bytes > MAX_POOL_BYTES) {
+    if (bytes_in_use(self) > MAX_POOL_BYTES) {
         terms_fail(self, TL_ERR_LIMIT, "the guide's automaton has outgrown its limit of 512 MiB");
     }
     return self->status == TL_OK;
