@@ -6,19 +6,20 @@
 #include "base/sizes.h"
 #include "decode/engine.h"
 
-// Rows of logits may be padded to different widths. Without tokenizers, the width is all there is.
+// Rows of logits and vocabularies may be padded to different widths, with ids that spell nothing.
+// Without tokenizers, the width is all there is.
 static tl_status check_vocabulary(const tl_model *own, const tl_model *main, tl_error *error) {
     const bool spelt = own->tokenizer && main->tokenizer;
     const size_t own_size =
         spelt ? tl_tokenizer_size(own->tokenizer) : (size_t)own->shape.vocabulary_size;
     const size_t size =
         spelt ? tl_tokenizer_size(main->tokenizer) : (size_t)main->shape.vocabulary_size;
-    if (own_size != size) {
+    if (!spelt && own_size != size) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "its vocabulary has %zu tokens and the main model's %zu; they must be the same",
                     own_size, size);
     }
-    for (tl_token token = 0; spelt && (size_t)token < size; token++) {
+    for (tl_token token = 0; spelt && (size_t)token < MAX(size, own_size); token++) {
         size_t lengths[2] = {0, 0};
         const char *theirs = tl_tokenizer_token_bytes(own->tokenizer, token, &lengths[0]);
         const char *ours = tl_tokenizer_token_bytes(main->tokenizer, token, &lengths[1]);
