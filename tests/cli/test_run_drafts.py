@@ -31,3 +31,12 @@ def test_a_draft_model_with_another_vocabulary_is_refused(tokenloom, models, ins
     done = tokenloom("run", models / "llama", PROMPT, "--draft-model", instruct)
     assert done.returncode == 1
     assert "draft_model: its vocabulary differs from the main model's at token 65" in done.stderr
+
+
+def test_a_token_that_only_the_tokenizer_has_is_not_drafted(tokenloom, instruct):
+    tokenizer = json.loads((instruct / "tokenizer.json").read_text())
+    width = json.loads((instruct / "config.json").read_text())["vocab_size"]
+    extra = {"id": width, "content": "zqzq", "special": False}
+    tokenizer["added_tokens"].append(tokenizer["added_tokens"][0] | extra)
+    (instruct / "tokenizer.json").write_text(json.dumps(tokenizer))
+    assert report(tokenloom, instruct, "--choice", "zqzq123")["text"] == "zqzq123"

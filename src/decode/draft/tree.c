@@ -46,7 +46,9 @@ static tl_status grow(const grower *self, int parent, float reach, tl_random ran
     const size_t count = self->sized ? guesses.count : MIN(guesses.count, 1);
     for (const guess *it = guesses.items; it < guesses.items + count && status == TL_OK; it++) {
         const bool hopeless = self->sized && reach * it->chance <= self->row_cost;
-        if (hopeless || tree->count == MAX_DRAFT_NODES ||
+        // A tokenizer may have more tokens than the model.
+        const bool unknown = (size_t)it->token >= self->request->engine->choosing.width;
+        if (hopeless || unknown || tree->count == MAX_DRAFT_NODES ||
             (at.guide && tl_guide_advance(at.guide, it->token, NULL) != TL_OK)) {
             continue;
         }
