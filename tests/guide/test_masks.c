@@ -35,6 +35,7 @@ static const char *const SCHEMAS[] = {
 static const char *const DISTINCT_SCHEMAS[] = {
     "{'type':'object','minProperties':3,'additionalProperties':{'const':1}}",
     "{'type':'object','minProperties':3,'propertyNames':{'enum':['a','b','ab']}}",
+    "{'type':'object','minProperties':3,'propertyNames':{'enum':['','a','b','ab','aba','abab']}}",
     "{'type':'object','not':{'additionalProperties':{'type':'string'}}}",
     "{'type':'array','items':{'type':['string','integer']},'uniqueItems':true,'minItems':3}",
     "{'type':'array','items':{'enum':['a','ab','',1]},'uniqueItems':true,'minItems':4}",

@@ -193,11 +193,30 @@ static term extra_member(machine *self, const place *at, uint32_t index) {
     return term_concat(pool, term_lexeme(pool, names), after_byte(self, '"', binding));
 }
 
+// Whether `name` can change how far the end is. With no demands, the names that fill an object are
+// always among the `least` shortest of their class. Leaving longer ones uncounted lets places share
+// the work of `filling`.
+static bool may_fill(machine *self, const place *next, const extra_class *kind, term name) {
+    const object_shape *shape = next->object;
+    if (shape->demand_count > 0 || next->count + next->required >= shape->least) {
+        return shape->demand_count > 0;
+    }
+    term counted = TERM_NOTHING;
+    for (uint32_t i = 0; i < shape->least; i++) {
+        if (machine_take_shortest(self, kind->names, &counted) >= term_shortest(self->pool, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 term object_bind(machine *self, place at, term name) {
     const extra_class *kind = &at.object->extras[at.reading];
     place next = after_extra(self, &at, kind);
     next.used[QUOTED] = term_or(self->pool, at.used[QUOTED], name);
-    next.counted[QUOTED] = next.used[QUOTED];
+    if (may_fill(self, &next, kind, name)) {
+        next.counted[QUOTED] = term_or(self->pool, at.counted[QUOTED], name);
+    }
     return value_then(self, kind->value.values, &next);
 }
 

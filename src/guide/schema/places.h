@@ -19,7 +19,8 @@ typedef struct place {
     uint32_t count;     // of members, but no higher than it can matter
     uint32_t progress;  // the demands that are met, or the tallies as one number
     term used[2];       // the names or items that must not come again
-    // What distances take to be used. A binding's guess does not know the text that was just read,
+    // What distances take to be used; names too long to matter are left out.
+    // A binding's guess does not know the text that was just read,
     // and takes it for the shortest one, so that the truth is never farther from the end.
     term counted[2];
     uint32_t opening;  // 1 before the opening bracket
