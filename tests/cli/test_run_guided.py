@@ -169,7 +169,7 @@ def test_trace_goes_to_stderr_without_report(run, report):
         ("--choice a --ignore-eos", "ignore_eos does not go with choice"),
         ("--budget cut", "budget needs a guide"),
         ("--allowed-tokens 1,x", "allowed_tokens: expected token ids"),
-        ("--draft lookup", "draft: expected one of none"),
+        ("--draft psychic", "draft: expected one of"),
     ],
 )
 def test_options_that_cannot_work_are_refused_before_the_model_is_sought(tokenloom, line, message):
