@@ -4,6 +4,7 @@
 
 #include "tokenloom/common.h"
 #include "tokenloom/guide.h"
+#include "tokenloom/sample.h"
 #include "tokenloom/watermark.h"
 
 /** The options that were given; the others take their defaults. One set may be handed to a model,
@@ -47,6 +48,11 @@ TL_API tl_status tl_options_set_from(tl_options *options, const char *name, cons
 /** Gives requests a guide that the caller has compiled for the model's tokenizer, or none if it is
  *  NULL. The guide must last until they are submitted, and its end tokens end them. */
 TL_API void tl_options_set_guide(tl_options *options, const tl_guide *guide);
+
+/** Gives requests a logits processor, or none if it is NULL. It runs on the thread that steps the
+ *  engine, on whole rows, before a guide masks them. `context` must last until they finish. */
+TL_API void tl_options_set_processor(tl_options *options, tl_logits_processor *processor,
+                                     void *context);
 
 /** Finds what can be known to be wrong without a model. Fails with TL_ERR_ARGUMENT, naming both,
  *  for options that cannot work together, and with TL_ERR_FORMAT for a schema that is not JSON. */

@@ -8,6 +8,7 @@
 #define TOKENLOOM_SAMPLE_H
 
 #include "tokenloom/common.h"
+#include "tokenloom/tokenizer.h"
 #include "tokenloom/watermark.h"
 
 typedef struct tl_logit_bias {
@@ -15,29 +16,67 @@ typedef struct tl_logit_bias {
     float bias;  // clamped to +-100
 } tl_logit_bias;
 
-/** Start from `{.size = sizeof(tl_sampling)}`, which is greedy: zero turns every other field off.
- *  The steps apply in the order of the fields. */
-typedef struct tl_sampling {
-    size_t size;
-    double repetition_penalty;  // divides the positive logit of a seen token, multiplies a negative
-    double frequency_penalty;   // subtracted for each time that a token is in the output
-    double presence_penalty;    // subtracted once if a token is in the output
-    size_t penalty_window;      // the penalties see only this many last tokens
-    const tl_logit_bias *logit_bias;
-    size_t logit_bias_count;
-    const tl_watermark *watermark;  // favours the tokens that are green after the history's last
-    double temperature;             // 0 or less takes the best token, without the filters below
-    size_t top_k;                   // keeps this many best tokens
-    double top_p;                   // keeps the fewest best tokens that have this much probability
-    double min_p;                   // keeps tokens at least this many times as probable as the best
-} tl_sampling;
-
-/** What the penalties look at: the prompt, then the output. Ids outside the row are ignored. */
+/** The prompt, then the output. Ids outside the row are never penalised or banned. */
 typedef struct tl_history {
     const tl_token *tokens;
     size_t count;
     size_t prompt_count;  // how many of `tokens` are the prompt
 } tl_history;
+
+/** Changes, in place, the `count` logits that follow `history`. It must depend on its arguments
+ *  alone, since an engine also calls it for drafted tokens that never join the answer. Returning
+ *  false fails with TL_ERR_CANCELLED. */
+typedef bool tl_logits_processor(void *context, float *logits, size_t count,
+                                 const tl_history *history);
+
+/** Start from `{.size = sizeof(tl_sampling)}`, which is greedy: zero turns every step off. The
+ *  steps apply in the order of the fields. */
+typedef struct tl_sampling {
+    size_t size;
+    double repetition_penalty;  // divides the positive logit of a seen token, multiplies a negative
+    double frequency_penalty;   // subtracted for each time that a token is in the output
+    double presence_penalty;    // subtracted once if a token is in the output
+    size_t penalty_window;      // these three see only this many last tokens
+    const tl_logit_bias *logit_bias;
+    size_t logit_bias_count;
+
+    // A token that would extend a repeat of n >= allowed_length tokens loses
+    // multiplier * base^(n - allowed_length).
+    double dry_multiplier;
+    double dry_base;  // at least 1
+    size_t dry_allowed_length;
+    size_t dry_window;                         // it sees only this many last tokens; 0 is all
+    const char *const *dry_sequence_breakers;  // texts that no repeat reaches across
+    size_t dry_sequence_breaker_count;
+    const tl_tokenizer *dry_tokenizer;  // spells the history, if there are breakers
+
+    const tl_watermark *watermark;  // favours the tokens that are green after the history's last
+    tl_logits_processor *processor;
+    void *processor_context;
+
+    // Each of these two bans yields where it would leave no token.
+    size_t min_tokens;  // bans `end_tokens` until the output is this long
+    const tl_token *end_tokens;
+    size_t end_token_count;
+    size_t no_repeat_ngram_size;  // bans tokens that would repeat this many tokens of the history
+
+    double temperature;      // 0 or less takes the best token, without the filters below
+    double top_n_sigma;      // keeps logits within this many standard deviations of the best
+    size_t top_k;            // keeps this many best tokens
+    double top_p;            // keeps the fewest best tokens that have this much probability
+    double min_p;            // keeps tokens at least this many times as probable as the best
+    double typical_p;        // keeps this much probability, by surprise nearest to the entropy
+    double epsilon_cutoff;   // keeps tokens at least this probable
+    double eta_cutoff;       // the same, with the cut at min(eta, sqrt(eta) * exp(-entropy))
+    double xtc_probability;  // the chance of dropping all but the least probable of the tokens...
+    double xtc_threshold;    // ...that are at least this probable
+
+    // Mirostat 2, in place of the filters above. The sequence owns mu and starts it at 2 * tau;
+    // NULL is off. Tokens with a surprise of at most mu bits are kept, and tl_sample then moves mu.
+    double *mirostat_mu;
+    double mirostat_tau;  // the mean surprise to aim for
+    double mirostat_eta;  // how far mu moves for each bit that a token misses it by
+} tl_sampling;
 
 typedef struct tl_logprob {
     tl_token token;
@@ -59,7 +98,8 @@ TL_API tl_random tl_random_start(uint64_t seed);
 /** The stream's next number, in [0, 1). */
 TL_API double tl_random_next(tl_random *random);
 
-/** Makes a sampler for rows of `vocabulary_size` logits. No later call allocates. */
+/** Makes a sampler for rows of `vocabulary_size` logits. Later calls allocate only for DRY and the
+ *  n-gram ban, when a history is longer than any before. */
 TL_API tl_status tl_sampler_new(tl_sampler **out, size_t vocabulary_size, tl_error *error);
 
 TL_API void tl_sampler_free(tl_sampler *sampler);
@@ -70,7 +110,7 @@ TL_API tl_status tl_sample(tl_token *out, tl_sampler *sampler, const float *logi
                            const tl_sampling *sampling, const tl_history *history, double random,
                            tl_error *error);
 
-/** Writes, for every token, the probability that tl_sample chooses it. */
+/** Writes, for every token, the probability that tl_sample chooses it. Leaves mu as it is. */
 TL_API tl_status tl_sample_distribution(float *probabilities, tl_sampler *sampler,
                                         const float *logits, const tl_sampling *sampling,
                                         const tl_history *history, tl_error *error);

@@ -23,10 +23,11 @@ tl_status choice_memory_start(choice_memory *self, size_t width, size_t token_co
     self->width = width;
     self->token_count = token_count;
     self->words = DIVIDE_UP(MAX(width, token_count), 32);
+    self->penalized = calloc(width, sizeof *self->penalized);
     self->masked = calloc(width, sizeof *self->masked);
     self->mask = calloc(self->words, sizeof *self->mask);
     self->chances = calloc(width, sizeof *self->chances);
-    if (!self->masked || !self->mask || !self->chances) {
+    if (!self->penalized || !self->masked || !self->mask || !self->chances) {
         return FAIL_MEMORY(error);
     }
     return tl_sampler_new(&self->sampler, width, error);
@@ -34,6 +35,7 @@ tl_status choice_memory_start(choice_memory *self, size_t width, size_t token_co
 
 void choice_memory_free(choice_memory *self) {
     tl_sampler_free(self->sampler);
+    free(self->penalized);
     free(self->masked);
     free(self->mask);
     free(self->chances);
@@ -45,15 +47,16 @@ static tl_status draw(const attempt *self, const float *logits, tl_error *error)
     const bool judges = at->drafted.rule != ACCEPT_EXACT;
     float *chances = judges ? memory->chances : at->chances;
     if (chances) {
-        TRY(tl_sample_distribution(chances, memory->sampler, logits, self->sampling, &at->history,
-                                   error));
+        TRY(sampler_spread(chances, memory->sampler, logits, self->sampling, &at->history, error));
     }
     if (judges) {
         self->out->token = accept_or_replace(&at->drafted, chances, memory->width, at->random);
-        return TL_OK;
+    } else {
+        TRY(sampler_choose(&self->out->token, memory->sampler, logits, self->sampling, &at->history,
+                           at->random, error));
     }
-    return sampler_choose(&self->out->token, memory->sampler, logits, self->sampling, &at->history,
-                          at->random, error);
+    self->out->mu = sampler_next_mu(memory->sampler, self->sampling, self->out->token);
+    return TL_OK;
 }
 
 static tl_status sample(const attempt *self, const float *logits, tl_error *error) {
@@ -125,12 +128,25 @@ static tl_status choose_within_budget(const attempt *self, unsigned flags, tl_er
     return allowed ? TL_OK : choose_under(self, flags, error);
 }
 
+static tl_status penalize(position *at, choice_memory *memory, const tl_sampling *sampling,
+                          tl_error *error) {
+    memcpy(memory->penalized, at->logits, memory->width * sizeof *at->logits);
+    at->logits = memory->penalized;
+    return sampler_penalize(memory->penalized, memory->sampler, sampling, &at->history, error);
+}
+
 tl_status choice_make(choice *out, choice_memory *memory, const tl_sampling *sampling,
                       const position *at, tl_error *error) {
     *out = (choice){0};
-    const attempt self = {out, memory, sampling, at};
+    position own = *at;
+    if (at->logits && sampler_penalizes(sampling)) {
+        const double start = system_milliseconds();
+        TRY(penalize(&own, memory, sampling, error));
+        out->sampler_ms = system_milliseconds() - start;
+    }
+    const attempt self = {out, memory, sampling, &own};
     if (!at->guide) {
-        return sample(&self, at->logits, error);
+        return sample(&self, own.logits, error);
     }
     // Finishing yields where no token that the vocabulary has, or that fits, brings the end nearer.
     if (at->finishing && choose_within_budget(&self, TL_GUIDE_FINISH, NULL) == TL_OK) {

@@ -46,6 +46,7 @@ tl_status request_ends_after(bool *out, tl_request *self, tl_token token, tl_err
 static tl_status take_choice(bool *end_token, tl_request *self, const position *at,
                              const choice *chosen, tl_error *error) {
     TRY(trace_add(&self->trace, &self->engine->choosing, at, chosen, error));
+    self->chooser.mu = chosen->mu;
     if (at->guide) {
         const double start = system_milliseconds();
         TRY(tl_guide_advance(at->guide, chosen->token, error));

@@ -6,6 +6,7 @@
 
 #include "base/exact_json.h"
 #include "base/sizes.h"
+#include "decode/chooser.h"
 #include "guide/answer.h"
 
 // What messages call a guide that was handed over compiled.
@@ -168,6 +169,7 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
 
 tl_status tl_options_check(const tl_options *options, tl_error *error) {
     TRY(guide_options_check(options, error));
+    TRY(chooser_check(options, error));
     const char *schema = option_text(options, "schema", NULL);
     if (schema) {
         exact_json parsed;

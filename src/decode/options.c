@@ -13,6 +13,7 @@ struct tl_options {
     json_t *values;  // an object from names to checked values
     const tl_guide *guide;
     const answer_form *form;
+    given_processor processor;
 };
 
 // Where `values` keeps the name that messages give to the schema or the grammar.
@@ -31,7 +32,8 @@ tl_status options_copy(tl_options **out, const tl_options *options, tl_error *er
         json_decref(values);
         return FAIL_MEMORY(error);
     }
-    *copy = (tl_options){values, option_guide(options), option_form(options)};
+    *copy = (tl_options){values, option_guide(options), option_form(options),
+                         option_processor(options)};
     *out = copy;
     return TL_OK;
 }
@@ -129,6 +131,10 @@ void tl_options_set_guide(tl_options *options, const tl_guide *guide) {
     options->guide = guide;
 }
 
+void tl_options_set_processor(tl_options *options, tl_logits_processor *processor, void *context) {
+    options->processor = (given_processor){processor, context};
+}
+
 // Parsing would round a schema's numbers, and refuse a key of 64 bits.
 static bool stays_text(const tl_option_info *option, const tl_json_field *field) {
     return (option->type == TL_OPTION_SCHEMA && strchr("{tf", field->value[0])) ||
@@ -212,6 +218,10 @@ void options_set_form(tl_options *options, const answer_form *form) {
 
 const answer_form *option_form(const tl_options *options) {
     return options ? options->form : NULL;
+}
+
+given_processor option_processor(const tl_options *options) {
+    return options ? options->processor : (given_processor){0};
 }
 
 block_type option_block_type(const tl_options *options, const char *name, block_type otherwise) {

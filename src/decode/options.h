@@ -30,6 +30,13 @@ const tl_guide *option_guide(const tl_options *options);
 void options_set_form(tl_options *options, const answer_form *form);
 const answer_form *option_form(const tl_options *options);
 
+typedef struct given_processor {
+    tl_logits_processor *function;  // or NULL
+    void *context;
+} given_processor;
+
+given_processor option_processor(const tl_options *options);
+
 // For a word that names a block type.
 block_type option_block_type(const tl_options *options, const char *name, block_type otherwise);
 

@@ -31,7 +31,8 @@ static void ask_for_scores(tl_request *self, row *rows) {
 
 static bool needs_whole_rows(const tl_request *self) {
     const drafter *source = self->speculation.source;
-    return self->scores.wanted || self->trace.wanted || (source && source->review);
+    return self->scores.wanted || self->trace.wanted || self->chooser.sampling.processor ||
+           (source && source->review);
 }
 
 // Spares the logits that the guide rules out, and all of them if it allows one token only.

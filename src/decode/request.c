@@ -37,8 +37,9 @@ static tl_status set_limit(tl_request *self, const tl_engine *engine, const tl_o
                            tl_error *error) {
     const size_t most = budget_most_tokens(engine);
     const size_t room = most > self->count ? most - self->count : 1;
+    const size_t usual = (size_t)MAX(option_integer(options, "min_tokens", 0), DEFAULT_MAX_TOKENS);
     const size_t max_tokens =
-        (size_t)option_integer(options, "max_tokens", (int64_t)MIN(room, DEFAULT_MAX_TOKENS));
+        (size_t)option_integer(options, "max_tokens", (int64_t)MIN(room, usual));
     self->limit = MIN(self->count + max_tokens, (size_t)engine->context);
     if (self->limit > most) {
         return FAIL(error, TL_ERR_CONTEXT,
@@ -52,9 +53,12 @@ static tl_status set_limit(tl_request *self, const tl_engine *engine, const tl_o
 }
 
 // A failure is kept for the step to find.
-static bool guide_permits_stop(void *request, size_t size) {
+static bool permits_stop(void *request, size_t size) {
     tl_request *self = request;
-    bool permitted = false;
+    bool permitted = self->count - self->prompt_count >= self->chooser.sampling.min_tokens;
+    if (!permitted || !self->guidance.probe) {
+        return permitted;
+    }
     size += self->output.parts.gap;
     return guidance_may_stop(&permitted, &self->guidance, self->tokens + self->prompt_count, size,
                              &self->failure) == TL_OK &&
@@ -74,9 +78,7 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     self->trace.wanted = option_is_true(options, "trace");
     TRY(guidance_start(&self->guidance, engine, options, self->count, self->limit, error));
     TRY(speculation_start(self, engine, options, error));
-    if (self->guidance.probe) {
-        self->output.stops.permit = (stop_permit){guide_permits_stop, self};
-    }
+    self->output.stops.permit = (stop_permit){permits_stop, self};
     // A guide has matched every byte of its tokens, a leading space too.
     const bool whole_tokens = follows_text || guide_option(options);
     output_seed_calls(&self->output, self->chooser.seed, self->tokens, self->count);

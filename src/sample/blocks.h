@@ -3,7 +3,7 @@
 #ifndef SAMPLE_BLOCKS_H
 #define SAMPLE_BLOCKS_H
 
-#include <math.h>  // for its constants only
+#include <math.h>  // for its constants, and sqrt, which is exact
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

@@ -14,8 +14,10 @@ bool candidates_allocate(candidates *self, size_t vocabulary_size, arena *memory
     self->peaks = arena_allocate(memory, blocks, sizeof(float));
     self->scores = arena_allocate(memory, blocks, LANES * sizeof(float));
     self->weights = arena_allocate(memory, blocks, LANES * sizeof(float));
+    self->keys = arena_allocate(memory, blocks, LANES * sizeof(float));
     self->scratch.places = arena_allocate(memory, blocks, LANES * sizeof(uint32_t));
-    return self->first_ids && self->peaks && self->scores && self->weights && self->scratch.places;
+    return self->first_ids && self->peaks && self->scores && self->weights && self->keys &&
+           self->scratch.places;
 }
 
 // Makes NaN into -inf and -0 into 0, so that the bits of scores are ordered as their values are.
@@ -133,6 +135,31 @@ void candidates_keep(candidates *self, cut kept) {
         floats_store(scores + i, floats_select(stays, values, floats_all(-INFINITY)));
         floats_store(weights + i, (floats)(stays & (words)floats_load(weights + i)));
     }
+}
+
+// The best token may go, so the rest are weighed afresh.
+void candidates_keep_keys(candidates *self, float lowest) {
+    self->top = -INFINITY;
+    for (size_t block = 0; block < self->block_count; block++) {
+        float *scores = self->scores + block * LANES;
+        for (int lane = 0; lane < LANES; lane += VECTOR_LANES) {
+            const words stays = (words)(floats_load(self->keys + block * LANES + lane) >= lowest);
+            floats_store(scores + lane,
+                         floats_select(stays, floats_load(scores + lane), floats_all(-INFINITY)));
+        }
+        self->peaks[block] = block_peak(scores);
+        self->top = MAX(self->peaks[block], self->top);
+    }
+    self->weighed = false;
+    candidates_prune(self, -INFINITY);
+}
+
+float candidates_key_of(const candidates *self, tl_token token) {
+    size_t block = 0;
+    while (self->first_ids[block] != token - token % LANES) {
+        block++;
+    }
+    return self->keys[block * LANES + (size_t)token % LANES];
 }
 
 static double block_weight(const float *weights) {

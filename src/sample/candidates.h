@@ -15,6 +15,7 @@ typedef struct candidates {
     float *peaks;         // [block_count] the highest score of each block
     float *scores;        // [block_count, LANES] logits; -inf is ruled out
     float *weights;       // [block_count, LANES] exp((score - top) / temperature), if `weighed`
+    float *keys;          // [block_count, LANES] a number of the last filter's own
     bool weighed;
     float top;
     double temperature;
@@ -39,6 +40,12 @@ void candidates_prune(candidates *self, float score);
 
 // `kept` must leave at least one token.
 void candidates_keep(candidates *self, cut kept);
+
+// Keeps the tokens whose `keys` are at least `lowest`, which must be at least one.
+void candidates_keep_keys(candidates *self, float lowest);
+
+// The key of a token that is still in the running.
+float candidates_key_of(const candidates *self, tl_token token);
 
 // The token whose share of [0, 1) holds `random`.
 tl_token candidates_draw(candidates *self, double random);

@@ -9,4 +9,7 @@
 // keeps at least one token.
 void filters_apply(candidates *tokens, const tl_sampling *sampling);
 
+// Mirostat's mu once `token` has been drawn from what the filters kept.
+double filters_next_mu(const candidates *tokens, const tl_sampling *sampling, tl_token token);
+
 #endif

@@ -1,20 +1,21 @@
-// From logits to a token: penalties and bias, then the best token, or the filters and a draw.
+// From logits to a token: penalties and bans, then the best token, or the filters and a draw.
 #include "sample/sampler.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "base/sizes.h"
+#include "sample/bans.h"
 #include "sample/candidates.h"
 #include "sample/filters.h"
 #include "sample/penalties.h"
 #include "sample/row.h"
+#include "sample/settings.h"
 #include "sample/watermark.h"
 
 struct tl_sampler {
     arena memory;
-    uint32_t *tallies;  // [vocabulary_size], for the penalties
+    uint32_t *tallies;  // [vocabulary_size], for the penalties and bans
+    repeats matches;
     candidates tokens;
     green_list green;
 };
@@ -52,125 +53,133 @@ tl_status tl_sampler_new(tl_sampler **out, size_t vocabulary_size, tl_error *err
 void tl_sampler_free(tl_sampler *sampler) {
     if (sampler) {
         arena_free(&sampler->memory);
+        free(sampler->matches.lengths);
         free(sampler);
     }
 }
 
-// `logits` with the penalties, bias and watermark: the row itself if there are none, else a copy.
-static const float *adjusted(tl_sampler *self, const float *logits, const tl_sampling *sampling,
-                             const tl_history *history) {
-    float *copy = self->tokens.scores;
-    if (penalties_wanted(sampling)) {
-        memcpy(copy, logits, self->tokens.vocabulary_size * sizeof *copy);
-        penalties_apply(copy, self->tallies, self->tokens.vocabulary_size, sampling, history);
-        logits = copy;
-    }
-    return watermark_logits(copy, logits, &self->green, sampling, history);
+bool sampler_penalizes(const tl_sampling *sampling) {
+    return penalties_wanted(sampling) || sampling->dry_multiplier > 0 || sampling->watermark ||
+           sampling->processor;
 }
 
-static tl_status gather(candidates *tokens, const float *row, const tl_sampling *sampling,
-                        tl_error *error) {
-    TRY(candidates_start(tokens, row, sampling->temperature, error));
-    filters_apply(tokens, sampling);
+tl_status sampler_penalize(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
+                           const tl_history *history, tl_error *error) {
+    const size_t count = sampler->tokens.vocabulary_size;
+    penalties_apply(logits, sampler->tallies, count, sampling, history);
+    TRY(repeats_penalize(logits, sampler->tallies, count, &sampler->matches, sampling, history,
+                         error));
+    watermark_logits(logits, &sampler->green, sampling, history);
+    if (sampling->processor &&
+        !sampling->processor(sampling->processor_context, logits, count, history)) {
+        return FAIL(error, TL_ERR_CANCELLED, "the logits processor failed");
+    }
+    return TL_OK;
+}
+
+tl_status sampler_ban(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
+                      const tl_history *history, tl_error *error) {
+    return bans_apply(logits, sampler->tallies, sampler->tokens.vocabulary_size, &sampler->matches,
+                      sampling, history, error);
+}
+
+tl_status sampler_adjust(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
+                         const tl_history *history, tl_error *error) {
+    TRY(sampler_penalize(logits, sampler, sampling, history, error));
+    return sampler_ban(logits, sampler, sampling, history, error);
+}
+
+// Makes `*row` the sampler's own copy, unless it is that already.
+static float *own_copy(const float **row, tl_sampler *self) {
+    float *copy = self->tokens.scores;
+    if (*row != copy) {
+        memcpy(copy, *row, self->tokens.vocabulary_size * sizeof *copy);
+    }
+    *row = copy;
+    return copy;
+}
+
+// Gives the best token if the choice is greedy, and else leaves the candidates ready for a draw.
+static tl_status narrow(tl_token *best, tl_sampler *self, const float *row,
+                        const tl_sampling *sampling, const tl_history *history, tl_error *error) {
+    if (bans_wanted(sampling, history)) {
+        TRY(sampler_ban(own_copy(&row, self), self, sampling, history, error));
+    }
+    if (sampling->temperature <= 0) {
+        return row_best(best, row, self->tokens.vocabulary_size, error);
+    }
+    TRY(candidates_start(&self->tokens, row, sampling->temperature, error));
+    filters_apply(&self->tokens, sampling);
+    watermark_candidates(&self->tokens, &self->green, sampling, history);
     return TL_OK;
 }
 
 tl_status sampler_choose(tl_token *out, tl_sampler *sampler, const float *logits,
                          const tl_sampling *sampling, const tl_history *history, double random,
                          tl_error *error) {
-    const float *row = adjusted(sampler, logits, sampling, history);
-    if (sampling->temperature <= 0) {
-        return row_best(out, row, sampler->tokens.vocabulary_size, error);
-    }
-    TRY(gather(&sampler->tokens, row, sampling, error));
-    watermark_candidates(&sampler->tokens, &sampler->green, sampling, history);
-    *out = candidates_draw(&sampler->tokens, random);
-    return TL_OK;
-}
-
-static tl_status check_numbers(const tl_sampling *sampling, tl_error *error) {
-    const struct {
-        const char *name;
-        double value, lowest, highest;
-        const char *range;
-    } numbers[] = {
-        {"repetition_penalty", sampling->repetition_penalty, -DBL_MAX, DBL_MAX, "finite"},
-        {"frequency_penalty", sampling->frequency_penalty, -DBL_MAX, DBL_MAX, "finite"},
-        {"presence_penalty", sampling->presence_penalty, -DBL_MAX, DBL_MAX, "finite"},
-        {"temperature", sampling->temperature, -DBL_MAX, DBL_MAX, "finite"},
-        {"top_p", sampling->top_p, 0, DBL_MAX, "0 or more"},
-        {"min_p", sampling->min_p, 0, 1, "from 0 to 1"},
-    };
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        if (!(numbers[i].value >= numbers[i].lowest && numbers[i].value <= numbers[i].highest)) {
-            return FAIL(error, TL_ERR_ARGUMENT, "%s must be %s", numbers[i].name, numbers[i].range);
-        }
+    TRY(narrow(out, sampler, logits, sampling, history, error));
+    if (sampling->temperature > 0) {
+        *out = candidates_draw(&sampler->tokens, random);
     }
     return TL_OK;
 }
 
-static tl_status check_bias(const tl_sampling *sampling, size_t vocabulary_size, tl_error *error) {
-    if (sampling->logit_bias_count > 0 && !sampling->logit_bias) {
-        return FAIL(error, TL_ERR_ARGUMENT, "logit_bias is NULL, but its count is not 0");
-    }
-    for (size_t i = 0; i < sampling->logit_bias_count; i++) {
-        const tl_logit_bias entry = sampling->logit_bias[i];
-        if ((size_t)entry.token >= vocabulary_size) {
-            return FAIL(error, TL_ERR_ARGUMENT, "logit_bias: token %d is outside the %zu logits",
-                        entry.token, vocabulary_size);
-        }
-        if (isnan(entry.bias)) {
-            return FAIL(error, TL_ERR_ARGUMENT, "logit_bias: token %d has NaN", entry.token);
-        }
+tl_status sampler_spread(float *probabilities, tl_sampler *sampler, const float *logits,
+                         const tl_sampling *sampling, const tl_history *history, tl_error *error) {
+    tl_token best = 0;
+    TRY(narrow(&best, sampler, logits, sampling, history, error));
+    if (sampling->temperature > 0) {
+        candidates_spread(&sampler->tokens, probabilities);
+    } else {
+        memset(probabilities, 0, sampler->tokens.vocabulary_size * sizeof *probabilities);
+        probabilities[best] = 1;
     }
     return TL_OK;
 }
 
-static tl_status check_arguments(const void *out, const tl_sampler *sampler, const float *logits,
-                                 const tl_sampling *sampling, const tl_history *history,
-                                 tl_error *error) {
-    if (!out || !sampler || !logits || !sampling) {
+double sampler_next_mu(const tl_sampler *sampler, const tl_sampling *sampling, tl_token token) {
+    if (!sampling->mirostat_mu) {
+        return 0;
+    }
+    return sampling->temperature > 0 ? filters_next_mu(&sampler->tokens, sampling, token)
+                                     : *sampling->mirostat_mu;
+}
+
+// Checks a public call's arguments, and replaces `*logits` if the penalties change them.
+static tl_status prepare(const float **logits, const void *out, tl_sampler *sampler,
+                         const tl_sampling *sampling, const tl_history *history, tl_error *error) {
+    if (!out || !sampler || !*logits || !sampling) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "the result, sampler, logits and sampling must not be NULL");
-    }
-    if (sampling->size != sizeof *sampling) {
-        return FAIL(error, TL_ERR_ARGUMENT, "sampling: size must be sizeof(tl_sampling)");
     }
     if (history->prompt_count > history->count || (history->count > 0 && !history->tokens)) {
         return FAIL(error, TL_ERR_ARGUMENT, "history: there are fewer tokens than its counts say");
     }
-    TRY(check_numbers(sampling, error));
-    TRY(watermark_check(sampling->watermark, sampler->tokens.vocabulary_size, error));
-    return check_bias(sampling, sampler->tokens.vocabulary_size, error);
+    TRY(settings_check(sampling, sampler->tokens.vocabulary_size, error));
+    return sampler_penalizes(sampling)
+               ? sampler_penalize(own_copy(logits, sampler), sampler, sampling, history, error)
+               : TL_OK;
 }
 
 tl_status tl_sample(tl_token *out, tl_sampler *sampler, const float *logits,
                     const tl_sampling *sampling, const tl_history *history, double random,
                     tl_error *error) {
-    history = history ? history : &NO_HISTORY;
-    TRY(check_arguments(out, sampler, logits, sampling, history, error));
     if (!(random >= 0 && random < 1)) {
         return FAIL(error, TL_ERR_ARGUMENT, "random must be at least 0 and less than 1");
     }
-    return sampler_choose(out, sampler, logits, sampling, history, random, error);
+    history = history ? history : &NO_HISTORY;
+    TRY(prepare(&logits, out, sampler, sampling, history, error));
+    TRY(sampler_choose(out, sampler, logits, sampling, history, random, error));
+    if (sampling->mirostat_mu) {
+        *sampling->mirostat_mu = sampler_next_mu(sampler, sampling, *out);
+    }
+    return TL_OK;
 }
 
 tl_status tl_sample_distribution(float *probabilities, tl_sampler *sampler, const float *logits,
                                  const tl_sampling *sampling, const tl_history *history,
                                  tl_error *error) {
     history = history ? history : &NO_HISTORY;
-    TRY(check_arguments(probabilities, sampler, logits, sampling, history, error));
-    candidates *tokens = &sampler->tokens;
-    const float *row = adjusted(sampler, logits, sampling, history);
-    if (sampling->temperature <= 0) {
-        tl_token best = 0;
-        TRY(row_best(&best, row, tokens->vocabulary_size, error));
-        memset(probabilities, 0, tokens->vocabulary_size * sizeof *probabilities);
-        probabilities[best] = 1;
-        return TL_OK;
-    }
-    TRY(gather(tokens, row, sampling, error));
-    watermark_candidates(tokens, &sampler->green, sampling, history);
-    candidates_spread(tokens, probabilities);
-    return TL_OK;
+    TRY(prepare(&logits, probabilities, sampler, sampling, history, error));
+    return sampler_spread(probabilities, sampler, logits, sampling, history, error);
 }

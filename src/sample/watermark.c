@@ -48,22 +48,20 @@ static void add_to_block(float *restrict scores, const uint8_t *restrict is_gree
     }
 }
 
-const float *watermark_logits(float *copy, const float *logits, green_list *list,
-                              const tl_sampling *sampling, const tl_history *history) {
+void watermark_logits(float *logits, green_list *list, const tl_sampling *sampling,
+                      const tl_history *history) {
     if (!prepare(list, false, sampling, history)) {
-        return logits;
+        return;
     }
     const size_t size = list->vocabulary_size;
     const float delta = (float)sampling->watermark->delta;
-    memmove(copy, logits, size * sizeof *copy);
     size_t id = 0;
     for (; id + LANES <= size; id += LANES) {
-        add_to_block(copy + id, list->is_green + id, delta);
+        add_to_block(logits + id, list->is_green + id, delta);
     }
     for (; id < size; id++) {
-        copy[id] += (float)list->is_green[id] * delta;
+        logits[id] += (float)list->is_green[id] * delta;
     }
-    return copy;
 }
 
 // The temperature is worked into the scores first, so that it does not divide the delta.

@@ -24,16 +24,25 @@ static const char *const GUIDES[] = {
 static const char *const SETTINGS[] = {
     "\"temperature\": 0.05",
     "\"temperature\": 1.3",
-    "\"top_k\": 2",
-    "\"top_p\": 0.3",
-    "\"min_p\": 0.5",
     "\"repetition_penalty\": 0.5",
     "\"frequency_penalty\": -1",
     "\"presence_penalty\": 0.7",
     "\"penalty_window\": 3",
     "\"stop\": [\"aa\", \"e t\"]",
     "\"logit_bias\": {\"65\": 4}",
+    "\"dry_multiplier\": 2, \"dry_allowed_length\": 1",
+    "\"no_repeat_ngram_size\": 3",
+    "\"min_tokens\": 20",
 };
+
+// Mirostat takes the place of all of these.
+static const char *const FILTERS[] = {
+    "\"top_n_sigma\": 1.5", "\"top_k\": 2",
+    "\"top_p\": 0.3",       "\"min_p\": 0.5",
+    "\"typical_p\": 0.4",   "\"epsilon_cutoff\": 0.02",
+    "\"eta_cutoff\": 0.2",  "\"xtc_probability\": 0.5",
+};
+static const char MIROSTAT[] = ", \"mirostat_tau\": 1.5, \"mirostat_eta\": 0.5";
 
 static json_int_t drafts(const json_t *result, const char *name) {
     return json_integer_value(json_object_get(json_object_get(result, "drafts"), name));
@@ -60,6 +69,11 @@ static buffer random_options(uint64_t *random, bool guided) {
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
         assert_true(random_next(random) % 5 > 0 || buffer_printf(&json, ", %s", SETTINGS[i]));
     }
+    const bool mirostat = random_next(random) % 5 == 0;
+    assert_true(!mirostat || buffer_append_text(&json, MIROSTAT));
+    for (size_t i = 0; i < COUNT_OF(FILTERS) && !mirostat; i++) {
+        assert_true(random_next(random) % 7 > 0 || buffer_printf(&json, ", %s", FILTERS[i]));
+    }
     const char *guide = GUIDES[random_next(random) % COUNT_OF(GUIDES)];
     assert_true(!guided || buffer_printf(&json, ", %s", guide));
     assert_true(!guided || random_next(random) % 4 > 0 ||
@@ -74,7 +88,7 @@ TEST(no_drafter_changes_a_token_or_a_log_probability) {
     rig narrow = rig_open("llama", "{\"batch_size\": 3}");
     json_int_t accepted[COUNT_OF(DRAFTERS)] = {0};
     uint64_t random = random_start(5);
-    for (int round = 0; round < 60; round++) {
+    for (int round = 0; round < 100; round++) {
         const bool guided = round % 4 > 0;
         const bool scored = round % 3 == 0;
         buffer common = random_options(&random, guided);

@@ -11,6 +11,7 @@ typedef struct drafting {
     tl_sequence *sequence;
     float *logits;   // for the wider of the two models
     float *chances;  // [draft_tokens, width], for `accept: rejection`
+    double mu;       // Mirostat's, after the tokens drafted so far
 } drafting;
 
 static tl_status start(drafting *self, const tl_request *request, tl_error *error) {
@@ -48,8 +49,13 @@ static tl_status guess_by_model(guess_list *out, tl_request *request, const posi
     position own = *at;
     own.logits = self->logits;
     own.chances = self->chances ? self->chances + (count - request->count) * memory->width : NULL;
+    tl_sampling sampling = request->chooser.sampling;
+    if (sampling.mirostat_mu && count > request->count) {
+        sampling.mirostat_mu = &self->mu;
+    }
     choice chosen;
-    if (choice_make(&chosen, memory, &request->chooser.sampling, &own, NULL) == TL_OK) {
+    if (choice_make(&chosen, memory, &sampling, &own, NULL) == TL_OK) {
+        self->mu = chosen.mu;
         out->items[out->count++] = (guess){.token = chosen.token, .chances = own.chances};
     }
     return TL_OK;
