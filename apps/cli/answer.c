@@ -37,20 +37,57 @@ tl_status answer_submit(tl_request **out, tl_engine *engine, const json_t *messa
     return status;
 }
 
+typedef struct printer {
+    void (*write)(const char *text, size_t size);
+    bool started;
+    tl_piece_kind last;
+} printer;
+
+static void print_text(const printer *self, const char *text) {
+    self->write(text, strlen(text));
+}
+
+// Ends what the last piece was part of.
+static void end_part(const printer *self) {
+    if (self->started && self->last == TL_PIECE_REASONING) {
+        aside_write("\n\n", 2);
+    } else if (self->started && self->last != TL_PIECE_CONTENT) {
+        print_text(self, "}");
+    }
+}
+
+// Reasoning goes to stderr, so that stdout is the answer. A call is a JSON object on a new line.
+static void print_piece(printer *self, const tl_piece *piece) {
+    if (piece->kind != self->last && piece->kind != TL_PIECE_ARGUMENTS) {
+        end_part(self);
+    }
+    if (piece->kind == TL_PIECE_CALL) {
+        print_text(self, self->started && self->last != TL_PIECE_REASONING ? "\n" : "");
+        print_text(self, "{\"name\": \"");
+        print_text(self, piece->text);
+        print_text(self, "\", \"arguments\": ");
+    } else {
+        (piece->kind == TL_PIECE_REASONING ? aside_write : self->write)(piece->text, piece->size);
+    }
+    self->started = true;
+    self->last = piece->kind;
+}
+
 // One of several answers may have ended before its turn to be shown.
 static void step_to_end(tl_engine *engine, tl_request *request, answer_style style) {
+    printer out = {.write = style == ANSWER_INERT ? output_write_inert : output_write};
     for (bool live = true; live; live = tl_request_finish_reason(request) == TL_FINISH_NONE) {
         if (interrupted() || output_is_closed()) {
             tl_request_cancel(request);
         } else {
             tl_engine_step(engine);
         }
-        size_t size = 0;
-        const char *text = tl_request_read(request, &size);
-        if (style != ANSWER_REPORT && size > 0) {
-            (style == ANSWER_INERT ? output_write_inert : output_write)(text, size);
+        const tl_piece *piece = NULL;
+        while (style != ANSWER_REPORT && (piece = tl_request_read_piece(request))) {
+            print_piece(&out, piece);
         }
     }
+    end_part(&out);
 }
 
 // The request's result as an object, and as text unless `text` is NULL. NULL without memory.
@@ -66,6 +103,17 @@ static json_t *read_result(char **text, const tl_request *request) {
         tl_free(json);
     }
     return result;
+}
+
+json_t *answer_message(const tl_request *request) {
+    json_t *result = read_result(NULL, request);
+    const bool cancelled = tl_request_finish_reason(request) == TL_FINISH_CANCELLED;
+    json_t *message = json_pack("{ss sO sO* sO*}", "role", "assistant", "content",
+                                json_object_get(result, "text"), "reasoning_content",
+                                json_object_get(result, "reasoning_content"), "tool_calls",
+                                cancelled ? NULL : json_object_get(result, "tool_calls"));
+    json_decref(result);
+    return message;
 }
 
 static bool show_notes(const tl_request *request) {

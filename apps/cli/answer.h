@@ -35,4 +35,8 @@ tl_status answer_submit(tl_request **out, tl_engine *engine, const json_t *messa
 // Steps until the request ends, Ctrl-C is noted or the reader leaves. Gives an exit status.
 int answer_generate(answer_facts *out, tl_engine *engine, tl_request *request, answer_style style);
 
+// The answer as a message of a conversation, without calls that a cancel may have cut off. The
+// caller calls json_decref. NULL without memory.
+json_t *answer_message(const tl_request *request);
+
 #endif

@@ -164,11 +164,11 @@ static int obey(chat *self, const char *text, size_t size) {
 // An answer that was stopped before its first word leaves no trace.
 static int keep_answer(chat *self, const tl_request *request) {
     size_t size = 0;
-    const char *text = tl_request_text(request, &size);
+    tl_request_text(request, &size);
     if (size == 0 && tl_request_finish_reason(request) == TL_FINISH_CANCELLED) {
         return EXIT_DONE;
     }
-    json_t *message = json_pack("{ss ss%}", "role", "assistant", "content", text, size);
+    json_t *message = answer_message(request);
     return json_array_append_new(self->messages, message) ? FAILURE("out of memory") : EXIT_DONE;
 }
 
@@ -197,12 +197,31 @@ static int answer(chat *self) {
     return status;
 }
 
+// The first call of the last answer that has no result yet, or NULL.
+static const json_t *open_call(const json_t *messages) {
+    for (size_t end = json_array_size(messages), results = 0; results < end; results++) {
+        const json_t *message = json_array_get(messages, end - 1 - results);
+        if (!json_object_get(message, "tool_call_id")) {
+            return json_array_get(json_object_get(message, "tool_calls"), results);
+        }
+    }
+    return NULL;
+}
+
+static json_t *message_of(const json_t *messages, const char *text) {
+    json_t *id = json_object_get(open_call(messages), "id");
+    return id ? json_pack("{ss sO ss}", "role", "tool", "tool_call_id", id, "content", text)
+              : json_pack("{ss ss}", "role", "user", "content", text);
+}
+
 // A message stays in the conversation only with its answer.
 static int take_turn(chat *self, const char *text) {
     const size_t before = json_array_size(self->messages);
-    if (json_array_append_new(self->messages,
-                              json_pack("{ss ss}", "role", "user", "content", text))) {
+    if (json_array_append_new(self->messages, message_of(self->messages, text))) {
         return FAILURE("out of memory");
+    }
+    if (open_call(self->messages)) {
+        return EXIT_DONE;
     }
     const int status = answer(self);
     if (json_array_size(self->messages) == before + 1) {
@@ -215,6 +234,11 @@ static int take_turn(chat *self, const char *text) {
 }
 
 static int take_input(chat *self, editor *input) {
+    const json_t *function = json_object_get(open_call(self->messages), "function");
+    const char *called = json_string_value(json_object_get(function, "name"));
+    if (called && self->on_terminal) {
+        note("type what %s returned", called);
+    }
     const char *text = NULL;
     const editor_event event = editor_read(input, &text);
     interrupt_forget();

@@ -39,19 +39,27 @@ void output_write(const char *text, size_t size) {
     flush_output();
 }
 
-void output_write_inert(const char *text, size_t size) {
+static void put_inert(FILE *stream, const char *text, size_t size) {
     for (size_t i = 0; i < size; i++) {
         const unsigned char byte = (unsigned char)text[i];
         const bool c0 = (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F;
         const bool c1 = byte == 0xC2 && i + 1 < size && (unsigned char)text[i + 1] < 0xA0;
         if (!c0 && !c1) {
-            putchar(byte);
+            fputc(byte, stream);
         } else if (byte != '\r') {
-            fputs("\xEF\xBF\xBD", stdout);
+            fputs("\xEF\xBF\xBD", stream);
         }
         i += c1;
     }
+}
+
+void output_write_inert(const char *text, size_t size) {
+    put_inert(stdout, text, size);
     flush_output();
+}
+
+void aside_write(const char *text, size_t size) {
+    put_inert(stderr, text, size);
 }
 
 bool output_is_closed(void) {

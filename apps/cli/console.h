@@ -18,6 +18,9 @@ void output_write(const char *text, size_t size);
 // newline become U+FFFD, and a carriage return is dropped.
 void output_write_inert(const char *text, size_t size);
 
+// The same to stderr.
+void aside_write(const char *text, size_t size);
+
 // Whether a write has failed or the reader has left, so that more work would be wasted.
 bool output_is_closed(void);
 

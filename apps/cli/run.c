@@ -10,7 +10,9 @@
 #include "loading.h"
 #include "prompt.h"
 
-static const char *const CHAT_FLAGS[] = {"system", "chat-template", "chat-template-kwargs", NULL};
+static const char *const CHAT_FLAGS[] = {
+    "system",      "chat-template",       "chat-template-kwargs", "tools",
+    "tool-choice", "parallel-tool-calls", "thinking-budget",      NULL};
 
 // Without it, a streamed answer would show neither its seed nor that it was cut short.
 static void print_summary(const answer_facts *facts) {

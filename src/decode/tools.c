@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "decode/json_fields.h"
 
 enum { MAX_TOOLS = 4096, MAX_NAME_SIZE = 128 };
@@ -11,6 +12,8 @@ enum { MAX_TOOLS = 4096, MAX_NAME_SIZE = 128 };
 static const char NAME_BYTES[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/";
 static const char NO_PARAMETERS[] = "{\"type\": \"object\", \"additionalProperties\": false}";
+static const char *const PLAIN_KEYWORDS[] = {
+    "type", "properties", "required", "title", "description", "$schema", "$defs", "definitions"};
 
 bool tools_are_required(const tl_options *options) {
     return option_given(options, "tool_choice") && !option_is(options, "tool_choice", "auto") &&
@@ -62,6 +65,42 @@ static bool show(json_t *shown, json_t *item, json_t *function) {
                                                             "function", function)) == 0;
 }
 
+static bool is_plain_keyword(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(PLAIN_KEYWORDS); i++) {
+        if (strcmp(name, PLAIN_KEYWORDS[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether the schema lists a function's parameters, and says nothing of others.
+static bool lists_all(json_t *parameters) {
+    const json_t *properties = json_object_get(parameters, "properties");
+    const json_t *required = json_object_get(parameters, "required");
+    bool plain = properties != NULL;
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (parameters, name, value) {
+        plain &= is_plain_keyword(name);
+    }
+    for (size_t i = 0; i < json_array_size(required) && plain; i++) {
+        name = json_string_value(json_array_get(required, i));
+        plain = name && json_object_get(properties, name);
+    }
+    return plain;
+}
+
+// A function fails on an argument that it does not have, so a plain list of them is taken as whole.
+static const char *keep_schema(answer_form *form, json_span schema, json_t *parameters) {
+    const char *start = lists_all(parameters) ? "{\"additionalProperties\": false, " : "{";
+    char *kept = arena_allocate(&form->memory, strlen(start) + schema.size, 1);
+    if (kept) {
+        memcpy(stpcpy(kept, start), schema.text + 1, schema.size - 1);
+    }
+    return kept;
+}
+
 static tl_status read_parsed(json_t *shown, answer_form *form, json_t *item, json_span text,
                              tl_error *error) {
     json_t *function = NULL;
@@ -72,7 +111,7 @@ static tl_status read_parsed(json_t *shown, answer_form *form, json_t *item, jso
             return FAIL(error, TL_ERR_ARGUMENT, "another tool is named %s too", name);
         }
     }
-    const json_t *parameters = json_object_get(function, "parameters");
+    json_t *parameters = json_object_get(function, "parameters");
     json_span schema = {NO_PARAMETERS, strlen(NO_PARAMETERS)};
     if (json_is_object(parameters)) {
         TRY(function == item ? TL_OK : json_span_field(&text, text, "function", error));
@@ -81,7 +120,7 @@ static tl_status read_parsed(json_t *shown, answer_form *form, json_t *item, jso
         return FAIL(error, TL_ERR_FORMAT, "%s: parameters: expected a JSON Schema object", name);
     }
     const tool made = {arena_copy(&form->memory, name, strlen(name)),
-                       arena_copy(&form->memory, schema.text, schema.size)};
+                       keep_schema(form, schema, parameters)};
     form->tools[form->tool_count++] = made;
     return made.name && made.schema && show(shown, item, function) ? TL_OK : FAIL_MEMORY(error);
 }

@@ -66,6 +66,10 @@ static void add_filtered(uint32_t *mask, tl_guide_state *self, unsigned flags) {
 static void add_from_term(uint32_t *mask, tl_guide_state *self, unsigned flags) {
     tl_guide *guide = self->guide;
     const step *now = current_step(self);
+    if (now->thinking.forces_marker) {
+        mask_add(mask, guide->thinking_token);
+        return;
+    }
     const state_mask *plain =
         flags & TL_GUIDE_FINISH ? NULL : cache_mask(&guide->cache, now->state);
     if (!plain || plain->farthest >= tokens_left(self, flags)) {

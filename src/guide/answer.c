@@ -171,10 +171,19 @@ static term after_gap(terms *pool, term body) {
     return body;
 }
 
+static tl_token token_for(const finisher *finish, const char *text) {
+    uint32_t at = trie_child(finish->trie, TRIE_ROOT, (uint8_t)*text);
+    while (at != TRIE_ROOT && *++text) {
+        at = trie_child(finish->trie, at, (uint8_t)*text);
+    }
+    return finisher_token_at(finish, at);
+}
+
 // Where nothing has to follow it, thinking may run to the end of the answer.
 static term after_thinking(tl_guide *self, const answer_form *form, term body) {
     terms *pool = self->pool;
     self->thinking_close = after_text(pool, form->thinking_end, after_gap(pool, body));
+    self->thinking_token = token_for(&self->finisher, form->thinking_end);
     const term unclosed = term_accepts(pool, body) ? TERM_EMPTY : TERM_NOTHING;
     const term thinking = term_concat(pool, text_without(pool, form->thinking_end),
                                       term_or(pool, self->thinking_close, unclosed));

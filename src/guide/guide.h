@@ -31,8 +31,9 @@ struct tl_guide {
     mask_cache cache;
     finisher finisher;
 
-    answer_form *form;    // NULL unless it guides a whole answer
-    term thinking_close;  // the marker that ends the thinking, and all that follows
+    answer_form *form;        // NULL unless it guides a whole answer
+    term thinking_close;      // the marker that ends the thinking, and all that follows
+    tl_token thinking_token;  // that marker as one token, or TRIE_NO_TOKEN
 };
 
 typedef enum thinking_phase { THINKING_AHEAD, THINKING_OPEN, THINKING_OVER } thinking_phase;
@@ -40,6 +41,7 @@ typedef enum thinking_phase { THINKING_AHEAD, THINKING_OPEN, THINKING_OVER } thi
 typedef struct thinking_place {
     thinking_phase phase;
     uint32_t matched;    // bytes of the closing marker
+    bool forces_marker;  // only `thinking_token` may come next
     size_t first_token;  // of the thinking
     size_t end;          // of the closing marker in the text, or 0
 } thinking_place;

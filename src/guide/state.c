@@ -154,7 +154,8 @@ bool state_admits(step *next, tl_guide_state *self, tl_token token, unsigned fla
     const size_t left = tokens_left(self, flags);
     size_t size = 0;
     const char *bytes = trie_token_bytes(guide->finisher.trie, token, &size);
-    if (!bytes || left == 0 || (flags & TL_GUIDE_FINISH && now->accepting)) {
+    if (!bytes || left == 0 || (flags & TL_GUIDE_FINISH && now->accepting) ||
+        (now->thinking.forces_marker && token != guide->thinking_token)) {
         return false;
     }
     buffer_truncate(&self->text, now->text_size);

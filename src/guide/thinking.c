@@ -23,22 +23,29 @@ static size_t opening_size(bool *undecided, const string_list *starts, const cha
     return 0;
 }
 
+// A model knows its marker as one token, and would not see it in the same letters spelt apart.
+static bool can_force_marker(tl_guide_state *self, const step *at, size_t room) {
+    tl_guide *guide = self->guide;
+    const char *marker = guide->form->thinking_end;
+    const term after = term_derive_text(guide->pool, guide->thinking_close, marker, strlen(marker));
+    return guide->thinking_token != TRIE_NO_TOKEN && room > 0 && at->thinking.matched == 0 &&
+           at->plan == at->plan_end &&
+           finisher_fits(&guide->finisher, after, &self->text, room - 1);
+}
+
 // Where the whole marker does not fit and need not, the answer may stop inside it.
-static term closing_state(tl_guide_state *self, const step *at, size_t count) {
+static void close_thinking(tl_guide_state *self, step *at, size_t room) {
     tl_guide *guide = self->guide;
     terms *pool = guide->pool;
     const char *marker = guide->form->thinking_end;
     const size_t matched = at->thinking.matched;
-    const term closing = term_derive_text(pool, guide->thinking_close, marker, matched);
-    const size_t room = self->max_tokens == TL_NO_BUDGET ? TL_NO_BUDGET : self->max_tokens - count;
-    if (!at->accepting || finisher_fits(&guide->finisher, closing, &self->text, room)) {
-        return closing;
+    at->thinking.forces_marker = can_force_marker(self, at, room);
+    at->state = term_derive_text(pool, guide->thinking_close, marker, matched);
+    at->accepting = at->accepting && !finisher_fits(&guide->finisher, at->state, &self->text, room);
+    for (size_t end = matched; at->accepting && marker[end]; end++) {
+        const term start = term_prefix(pool, marker + matched, end - matched, TERM_EMPTY);
+        at->state = term_or(pool, at->state, start);
     }
-    term starts = TERM_EMPTY;
-    for (size_t i = strlen(marker) - 1; i-- > matched;) {
-        starts = term_or(pool, TERM_EMPTY, term_prefix(pool, marker + i, 1, starts));
-    }
-    return term_or(pool, closing, starts);
 }
 
 void thinking_follow(tl_guide_state *self, size_t count) {
@@ -63,7 +70,6 @@ void thinking_follow(tl_guide_state *self, size_t count) {
         }
     }
     if (place->phase == THINKING_OPEN && count - place->first_token == self->thinking_budget) {
-        at->state = closing_state(self, at, count);
-        at->accepting = term_accepts(self->guide->pool, at->state);
+        close_thinking(self, at, self->max_tokens - count);
     }
 }
