@@ -95,6 +95,10 @@ tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, t
     return TL_OK;
 }
 
+bool guidance_cut_thinking(const guidance *self) {
+    return self->state && current_step(self->state)->thinking.phase == THINKING_CUT;
+}
+
 // Moves the probe to the last boundary between tokens that is not past `size` bytes.
 static tl_status move_probe(guidance *self, const tl_token *tokens, size_t size, tl_error *error) {
     const token_trie *trie = self->probe->guide->finisher.trie;

@@ -32,6 +32,9 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
 // Whether the document is complete and only an end token could follow, whatever the budget.
 tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, tl_error *error);
 
+// Whether the answer has ended for want of room to close its thinking.
+bool guidance_cut_thinking(const guidance *self);
+
 // Whether the first `size` bytes of the answer's `tokens`, after any thinking, are a complete
 // document.
 tl_status guidance_may_stop(bool *out, guidance *self, const tl_token *tokens, size_t size,

@@ -120,7 +120,8 @@ void request_finish(tl_request *self, tl_finish_reason reason) {
     }
     speculation_finish(self);
     self->engine = NULL;
-    if (reason == TL_FINISH_STOP && self->guidance.steered) {
+    if (reason == TL_FINISH_STOP &&
+        (self->guidance.steered || guidance_cut_thinking(&self->guidance))) {
         reason = TL_FINISH_LENGTH;
     }
     const bool cut = reason != TL_FINISH_STOP;

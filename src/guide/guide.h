@@ -36,7 +36,12 @@ struct tl_guide {
     tl_token thinking_token;  // that marker as one token, or TRIE_NO_TOKEN
 };
 
-typedef enum thinking_phase { THINKING_AHEAD, THINKING_OPEN, THINKING_OVER } thinking_phase;
+typedef enum thinking_phase {
+    THINKING_AHEAD,
+    THINKING_OPEN,
+    THINKING_OVER,
+    THINKING_CUT,  // its budget is spent, and no room is left to close it
+} thinking_phase;
 
 typedef struct thinking_place {
     thinking_phase phase;

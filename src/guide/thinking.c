@@ -33,7 +33,7 @@ static bool can_force_marker(tl_guide_state *self, const step *at, size_t room) 
            finisher_fits(&guide->finisher, after, &self->text, room - 1);
 }
 
-// Where the whole marker does not fit and need not, the answer may stop inside it.
+// Where the whole marker does not fit and need not, the answer ends here.
 static void close_thinking(tl_guide_state *self, step *at, size_t room) {
     tl_guide *guide = self->guide;
     terms *pool = guide->pool;
@@ -41,11 +41,11 @@ static void close_thinking(tl_guide_state *self, step *at, size_t room) {
     const size_t matched = at->thinking.matched;
     at->thinking.forces_marker = can_force_marker(self, at, room);
     at->state = term_derive_text(pool, guide->thinking_close, marker, matched);
-    at->accepting = at->accepting && !finisher_fits(&guide->finisher, at->state, &self->text, room);
-    for (size_t end = matched; at->accepting && marker[end]; end++) {
-        const term start = term_prefix(pool, marker + matched, end - matched, TERM_EMPTY);
-        at->state = term_or(pool, at->state, start);
+    if (at->accepting && !finisher_fits(&guide->finisher, at->state, &self->text, room)) {
+        at->state = TERM_EMPTY;
+        at->thinking.phase = THINKING_CUT;
     }
+    at->accepting = term_accepts(pool, at->state);
 }
 
 void thinking_follow(tl_guide_state *self, size_t count) {

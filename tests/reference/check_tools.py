@@ -2,7 +2,7 @@
 
 TEMPLATES is a file of JSON lines, perhaps gzipped, each with a "name" and a "template". What the
 model wants to write is cut from transformers' rendering of a message with calls. Every template is
-tried with its markers as special tokens, as ordinary added tokens and as text, at every token limit.
+tried with its markers as special tokens, as other added tokens and as text, at every token limit.
 """
 
 import argparse
@@ -140,7 +140,9 @@ def main() -> int:
                     runs += count
                 except (RefusedError, AssertionError) as error:
                     outcome = "refused" if isinstance(error, RefusedError) else "FAILED"
-                    detail = f" ({kind}, {traceback.extract_tb(error.__traceback__)[-1].name}): {error}"
+                    detail = (
+                        f" ({kind}, {traceback.extract_tb(error.__traceback__)[-1].name}): {error}"
+                    )
                     break
         tally[outcome] += 1
         print(f"{entry['name']}: {outcome}{detail[:600]}", flush=True)
