@@ -77,7 +77,7 @@ static void join_idle(prefix_cache *self, prefix_node *node) {
 }
 
 static void leave_idle(prefix_cache *self, prefix_node *node) {
-    *(node->older ? &node->older->newer : &self->oldest) = node->newer;
+    *(node == self->oldest ? &self->oldest : &node->older->newer) = node->newer;
     *(node->newer ? &node->newer->older : &self->newest) = node->older;
     self->idle_count--;
 }
