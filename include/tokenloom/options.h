@@ -39,6 +39,10 @@ TL_API tl_status tl_options_set_boolean(tl_options *options, const char *name, b
 TL_API tl_status tl_options_set_json(tl_options *options, const char *json, size_t size,
                                      tl_error *error);
 
+/** The options that were given, as a JSON object that tl_options_set_json takes. The caller frees
+ *  `*json` with tl_free. Fails only with TL_ERR_MEMORY. */
+TL_API tl_status tl_options_get_json(char **json, const tl_options *options, tl_error *error);
+
 /** Sets `schema` or `grammar` from text that messages then call `source`, such as its file. */
 TL_API tl_status tl_options_set_from(tl_options *options, const char *name, const char *text,
                                      const char *source, tl_error *error);

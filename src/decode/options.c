@@ -165,6 +165,14 @@ tl_status tl_options_set_json(tl_options *options, const char *json, size_t size
     return TL_OK;
 }
 
+tl_status tl_options_get_json(char **json, const tl_options *options, tl_error *error) {
+    json_t *values = options ? json_deep_copy(options->values) : json_object();
+    json_object_del(values, SOURCE);
+    *json = values ? json_dumps(values, JSON_COMPACT) : NULL;
+    json_decref(values);
+    return *json ? TL_OK : FAIL_MEMORY(error);
+}
+
 const json_t *option_given(const tl_options *options, const char *name) {
     return options ? json_object_get(options->values, name) : NULL;
 }

@@ -27,9 +27,9 @@ typedef struct exchange exchange;
 // For "/v1/chat/completions", "/v1/completions" or "/v1/responses"; otherwise NULL.
 const dialect *dialect_find(const char *path);
 
-// Reads `size` bytes of `body`, which is not kept, and prepares a request for each prompt. Like
+// Reads a body of `size` bytes, which is not kept, and prepares a request for each prompt. Like
 // tl_request_prepare, it may run beside the engine's thread.
-bool exchange_open(exchange **out, const service *with, const dialect *kind, const char *body,
+bool exchange_open(exchange **out, const service *with, const dialect *kind, const char *json,
                    size_t size, refusal *why);
 
 // Frees the requests too.

@@ -1,0 +1,60 @@
+// The table of paths, and those whose answers need no work.
+#include <string.h>
+
+#include "visit.h"
+
+static json_t *model_json(const server *owner) {
+    const service *with = &owner->settings.with;
+    return json_pack("{ss ss sI ss sI}", "id", with->name, "object", "model", "created",
+                     owner->started, "owned_by", "tokenloom", "max_model_len",
+                     (json_int_t)tl_engine_context(with->engine));
+}
+
+static enum MHD_Result answer_models(visit *self, const char *path) {
+    (void)path;
+    return reply_json(self, 200,
+                      json_pack("{ss s[o]}", "object", "list", "data", model_json(self->owner)));
+}
+
+static enum MHD_Result answer_model(visit *self, const char *path) {
+    const char *name = self->owner->settings.with.name;
+    if (strcmp(path + strlen(self->way->path), name) != 0) {
+        refusal_set(&self->why, 404, "model_not_found", "model", "the only model is %s", name);
+        return reply_refusal(self);
+    }
+    return reply_json(self, 200, model_json(self->owner));
+}
+
+static enum MHD_Result answer_health(visit *self, const char *path) {
+    (void)path;
+    return reply_json(self, 200, json_pack("{ss}", "status", "ok"));
+}
+
+static enum MHD_Result answer_metrics(visit *self, const char *path) {
+    (void)path;
+    text_buffer page = {0};
+    metrics_write(&self->owner->counters, &page);
+    return reply_text(self, 200, "text/plain; version=0.0.4; charset=utf-8", page);
+}
+
+static const route ROUTES[] = {
+    {"/v1/chat/completions", "POST", answer_generation, .is_logged = true},
+    {"/v1/completions", "POST", answer_generation, .is_logged = true},
+    {"/v1/responses", "POST", answer_generation, .is_logged = true},
+    {"/v1/models", "GET", .answer = answer_models},
+    {"/v1/models/", "GET", .answer = answer_model},
+    {"/tokenize", "POST", .answer = answer_tokenize},
+    {"/detokenize", "POST", .answer = answer_detokenize},
+    {"/health", "GET", answer_health, .needs_no_key = true},
+    {"/metrics", "GET", .answer = answer_metrics},
+};
+
+const route *route_find(const char *path) {
+    for (size_t i = 0; i < sizeof ROUTES / sizeof *ROUTES; i++) {
+        const size_t size = strlen(ROUTES[i].path);
+        if (strncmp(path, ROUTES[i].path, size) == 0 && (!path[size] || path[size - 1] == '/')) {
+            return &ROUTES[i];
+        }
+    }
+    return NULL;
+}
