@@ -36,6 +36,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libpcre2-8 libutf8proc)
 pkg_check_modules(HUB REQUIRED IMPORTED_TARGET libcurl nettle)
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71 nettle)
 
 include(cmake/library.cmake)
 include(cmake/programs.cmake)

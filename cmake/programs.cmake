@@ -1,8 +1,10 @@
 # The command and the examples. They see the public headers only.
 
-file(GLOB sources CONFIGURE_DEPENDS apps/cli/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS apps/*.c)
 add_executable(tokenloom ${sources})
-target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON PkgConfig::EDIT)
+target_include_directories(tokenloom PRIVATE apps/server)
+target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON PkgConfig::EDIT
+                                        PkgConfig::HTTP Threads::Threads)
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})

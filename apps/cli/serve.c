@@ -93,9 +93,10 @@ static int reserve_descriptors(int connections) {
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_cur > needed ? limit.rlim_cur : needed;
     if (setrlimit(RLIMIT_NOFILE, &limit) != 0) {
-        return FAILURE("%d connections need %ju open files, but the system allows %ju; lower "
-                       "--max-connections",
-                       connections, (uintmax_t)needed, (uintmax_t)limit.rlim_max);
+        return FAILURE(
+            "%d connections need %ju open files, but the system allows %ju; lower "
+            "--max-connections",
+            connections, (uintmax_t)needed, (uintmax_t)limit.rlim_max);
     }
     return EXIT_DONE;
 }

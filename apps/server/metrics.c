@@ -26,7 +26,8 @@ static const struct {
     [METRIC_COMPLETION_TOKENS] = {"completion_tokens_total", "Tokens generated."},
 };
 
-static const double BOUNDS[BUCKET_COUNT] = {0.01, 0.03, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 100, 300};
+static const double BOUNDS[BUCKET_COUNT] = {0.01, 0.03, 0.1, 0.25, 0.5, 1,
+                                            2.5,  5,    10,  30,   100, 300};
 
 double metrics_now(void) {
     struct timespec now = {0};

@@ -27,7 +27,7 @@ typedef struct route route;
 typedef struct visit {
     server *owner;
     struct MHD_Connection *connection;
-    const route *way;    // NULL for an unknown path
+    const route *way;         // NULL for an unknown path
     char origin[MAX_ORIGIN];  // from the settings, if a browser may read the answer; or ""
     double arrival;
     bool admitted;
@@ -51,9 +51,18 @@ struct route {
     bool is_logged;
 };
 
+/* visit.c: libmicrohttpd's callbacks, whose first argument is the server. */
+
+enum MHD_Result visit_advance(void *owner, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *bytes,
+                              size_t *size, void **context);
+void visit_end(void *context_of_server, struct MHD_Connection *connection, void **context,
+               enum MHD_RequestTerminationCode cause);
+
 /* replies.c. Each takes over what it sends. */
 
-enum MHD_Result reply(visit *self, unsigned status, const char *type, struct MHD_Response *response);
+enum MHD_Result reply(visit *self, unsigned status, const char *type,
+                      struct MHD_Response *response);
 enum MHD_Result reply_text(visit *self, unsigned status, const char *type, text_buffer text);
 enum MHD_Result reply_json(visit *self, unsigned status, json_t *value);
 enum MHD_Result reply_refusal(visit *self);

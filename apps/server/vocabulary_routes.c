@@ -52,7 +52,8 @@ static enum MHD_Result tokenize_messages(visit *self) {
     return reply_tokens(self, tokens, count);
 }
 
-static enum MHD_Result tokenize_text(visit *self, const body *given, const tl_tokenizer *tokenizer) {
+static enum MHD_Result tokenize_text(visit *self, const body *given,
+                                     const tl_tokenizer *tokenizer) {
     static const char *const NAMES[] = {"prompt", "add_special_tokens", "parse_special", NULL};
     refusal *why = &self->why;
     bool adds = true;
@@ -65,12 +66,12 @@ static enum MHD_Result tokenize_text(visit *self, const body *given, const tl_to
         check_names(given, NAMES, why) && body_value(&text, given, NAMES[0], why) &&
         body_boolean(&adds, given, NAMES[1], why) && body_boolean(&parses, given, NAMES[2], why) &&
         (json_is_string(text) || REFUSE(why, "prompt", "prompt: expected a string")) &&
-        (tl_tokenizer_encode(&tokens, &count, tokenizer, json_string_value(text),
-                             json_string_length(text),
-                             adds * TL_ENCODE_ADD_SPECIAL | parses * TL_ENCODE_PARSE_SPECIAL,
-                             &error) == TL_OK ||
+        (tl_tokenizer_encode(
+             &tokens, &count, tokenizer, json_string_value(text), json_string_length(text),
+             adds * TL_ENCODE_ADD_SPECIAL | parses * TL_ENCODE_PARSE_SPECIAL, &error) == TL_OK ||
          REFUSE_ERROR(why, "prompt", &error));
-    const enum MHD_Result result = encoded ? reply_tokens(self, tokens, count) : reply_refusal(self);
+    const enum MHD_Result result =
+        encoded ? reply_tokens(self, tokens, count) : reply_refusal(self);
     tl_free(tokens);
     json_decref(text);
     return result;
@@ -104,13 +105,13 @@ enum MHD_Result answer_detokenize(visit *self, const char *path) {
     char *text = NULL;
     size_t size = 0;
     tl_error error;
-    const bool decoded =
-        open_body(&given, &tokenizer, self) && check_names(&given, NAMES, why) &&
-        body_boolean(&skips, &given, NAMES[1], why) && body_value(&list, &given, NAMES[0], why) &&
-        ids_read(&ids, list, NAMES[0], why) &&
-        (tl_tokenizer_decode(&text, &size, tokenizer, ids, json_array_size(list),
-                             skips * TL_DECODE_SKIP_SPECIAL, &error) == TL_OK ||
-         REFUSE_ERROR(why, NAMES[0], &error));
+    const bool decoded = open_body(&given, &tokenizer, self) && check_names(&given, NAMES, why) &&
+                         body_boolean(&skips, &given, NAMES[1], why) &&
+                         body_value(&list, &given, NAMES[0], why) &&
+                         ids_read(&ids, list, NAMES[0], why) &&
+                         (tl_tokenizer_decode(&text, &size, tokenizer, ids, json_array_size(list),
+                                              skips * TL_DECODE_SKIP_SPECIAL, &error) == TL_OK ||
+                          REFUSE_ERROR(why, NAMES[0], &error));
     const enum MHD_Result result =
         decoded ? reply_json(self, 200, json_pack("{ss%}", "prompt", text, size))
                 : reply_refusal(self);

@@ -134,7 +134,7 @@ static void tend_jobs(worker *self) {
 static job *next_to_admit(const worker *self) {
     job *best = NULL;
     for (job *current = self->jobs; current; current = current->next) {
-        if (current->submitted < exchange_request_count(current->work) &&
+        if (current->submitted < exchange_request_count(current->work) && !current->abandoned &&
             (!best || current->live < best->live)) {
             best = current;
         }

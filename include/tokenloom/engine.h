@@ -149,6 +149,7 @@ typedef enum tl_request_figure {
     TL_REQUEST_COMPLETION_TOKENS = 2,  // of all its sequences
     TL_REQUEST_CACHED_TOKENS = 3,      // of the prompt's, those that it did not have to compute
     TL_REQUEST_BUDGET_STEERED = 4,     // 1 if the token limit made a guide close its document
+    TL_REQUEST_REASONING_TOKENS = 5,   // of the completion tokens, the thinking and its markers
 } tl_request_figure;
 
 /** One of the request's figures so far, or -1 for one that this version does not have. */

@@ -117,7 +117,7 @@ static tl_status count_dropped(output *self, tl_token token, tl_error *error) {
     return TL_OK;
 }
 
-tl_status output_push(output *self, tl_token token, tl_error *error) {
+static tl_status take_token(output *self, tl_token token, tl_error *error) {
     size_t size = 0;
     if (!self->tokenizer || !tl_tokenizer_token_bytes(self->tokenizer, token, &size)) {
         return TL_OK;
@@ -129,6 +129,16 @@ tl_status output_push(output *self, tl_token token, tl_error *error) {
     const char *text = NULL;
     TRY(tl_detokenizer_push(self->detokenizer, token, &text, &size, error));
     return take_text(self, text, size, error);
+}
+
+tl_status output_push(output *self, tl_token token, tl_error *error) {
+    const bool had_thought = self->parts.thought;
+    TRY(take_token(self, token, error));
+    self->token_count++;
+    if (self->parts.phase == READ_THINKING || self->parts.thought != had_thought) {
+        self->thinking_tokens = self->token_count;
+    }
+    return TL_OK;
 }
 
 static tl_status flush(output *self, bool cut, tl_error *error) {

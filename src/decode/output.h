@@ -23,6 +23,8 @@ typedef struct output {
     bool drops_spaces;  // at the start, as the tokenizer does; false once there is text
     size_t spaces_to_drop;
     uint64_t call_seed;
+    size_t token_count;
+    size_t thinking_tokens;  // the first of those
 
     // How far the caller has read the other parts, and the last piece.
     size_t reasoning_read;

@@ -79,6 +79,14 @@ static size_t completion_tokens(const tl_request *request) {
     return total;
 }
 
+static size_t reasoning_tokens(const tl_request *request) {
+    size_t count = 0;
+    for (size_t i = 0; i < tl_request_sequence_count(request); i++) {
+        count += tl_request_sequence(request, i)->output.thinking_tokens;
+    }
+    return count;
+}
+
 int64_t tl_request_get(const tl_request *request, tl_request_figure figure) {
     const tl_request *first = tl_request_sequence(request, 0);
     switch (figure) {
@@ -92,6 +100,8 @@ int64_t tl_request_get(const tl_request *request, tl_request_figure figure) {
             return (int64_t)first->reused_count;
         case TL_REQUEST_BUDGET_STEERED:
             return first->guidance.steered;
+        case TL_REQUEST_REASONING_TOKENS:
+            return (int64_t)reasoning_tokens(request);
     }
     return -1;
 }

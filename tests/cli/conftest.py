@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from mock_hub import Hub
 from pulling import User, serving
+from served import Server, make_model
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -22,7 +23,7 @@ class Command:
         self.environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.upper().startswith(("HF_", "HUGGING", "XDG_"))
+            if not name.upper().startswith(("HF_", "HUGGING", "XDG_", "TOKENLOOM_API"))
             and not name.upper().endswith("_PROXY")
         }
         self.environment |= {
@@ -58,12 +59,16 @@ class Command:
         return defaults | options
 
 
-@pytest.fixture
-def tokenloom(tmp_path):
+def find_command(scratch):
     path = Path(os.environ.get("TOKENLOOM", ROOT / "build" / "tokenloom")).resolve()
     if not path.is_file():
         pytest.fail(f"{path} is not built; run make, or set TOKENLOOM")
-    return Command(path, tmp_path)
+    return Command(path, scratch)
+
+
+@pytest.fixture
+def tokenloom(tmp_path):
+    return find_command(tmp_path)
 
 
 @pytest.fixture
@@ -93,3 +98,21 @@ def instruct(models, tmp_path):
         "{{ mood }}{{ 'assistant:' if add_generation_prompt }}"
     )
     return folder
+
+
+@pytest.fixture(scope="session")
+def served_model(models, tmp_path_factory):
+    return make_model(models, tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture(scope="session")
+def server(served_model, tmp_path_factory):
+    """One server with the default settings, for the tests that leave it as they found it."""
+    with Server(find_command(tmp_path_factory.mktemp("server")), served_model) as running:
+        yield running
+
+
+@pytest.fixture
+def serve(tokenloom, served_model):
+    """Starts a server of the test's own, with flags."""
+    return lambda *flags, **options: Server(tokenloom, served_model, *flags, **options)

@@ -8,7 +8,18 @@ import pytest
 from mock_hub import Hub
 from pulling import NAME, User, serving
 
-COMMANDS = ["run", "chat", "template", "tokenize", "guide", "validate", "bench", "inspect", "pull"]
+COMMANDS = [
+    "run",
+    "chat",
+    "serve",
+    "template",
+    "tokenize",
+    "guide",
+    "validate",
+    "bench",
+    "inspect",
+    "pull",
+]
 
 
 def test_version(tokenloom):

@@ -57,9 +57,9 @@ static json_t *choice_json(exchange *self, size_t index, const char *name, json_
                            bool ends) {
     choice *own = &self->choices[index];
     const bool scored = json_array_size(own->scores) > 0 || (own->scores && *name == 'm');
-    json_t *logprobs = scored
-                           ? json_pack("{so sn}", "content", choice_take_scores(self, own), "refusal")
-                           : json_null();
+    json_t *logprobs =
+        scored ? json_pack("{so sn}", "content", choice_take_scores(self, own), "refusal")
+               : json_null();
     return json_pack("{sI so so ss? sO*}", "index", (json_int_t)index, name, message, "logprobs",
                      logprobs, "finish_reason", ends ? choice_finish_reason(own) : NULL,
                      "tokenloom", ends ? own->details : NULL);
@@ -70,11 +70,11 @@ static json_t *calls_json(exchange *self, const choice *own) {
     for (size_t i = 0; i < own->part_count; i++) {
         const part *call = &own->parts[i];
         if (call->kind == PIECE_CALL) {
-            exchange_append(self, calls,
-                            json_pack("{so ss s{so so}}", "id",
-                                      exchange_part_id(self, "call", own, i), "type", "function",
-                                      "function", "name", text_json(&call->name), "arguments",
-                                      text_json(&call->text)));
+            exchange_append(
+                self, calls,
+                json_pack("{so ss s{so so}}", "id", exchange_part_id(self, "call", own, i), "type",
+                          "function", "function", "name", text_json(&call->name), "arguments",
+                          text_json(&call->text)));
         }
     }
     return calls;

@@ -26,8 +26,8 @@ static bool take_echo(exchange *self, settings *options) {
                      !json_object_get(options->chosen, "ignore_eos");
     for (size_t i = 0; tl_option_at(i); i++) {
         const tl_option_info *option = tl_option_at(i);
-        lists_end &= strcmp(option->group, "Guides") != 0 ||
-                     !json_object_get(options->chosen, option->name);
+        lists_end &=
+            strcmp(option->group, "Guides") != 0 || !json_object_get(options->chosen, option->name);
     }
     return settings_set(options, "prompt_logprobs", count, "echo") &&
            (!lists_end || settings_set(options, "ignore_eos", "true", "echo"));
@@ -98,7 +98,8 @@ static size_t count_token(exchange *self, choice *own, tl_token token, text_buff
     const char *text = "";
     size_t size = 0;
     if (spelt && own->counter) {
-        self->out_of_memory |= tl_detokenizer_push(own->counter, token, &text, &size, NULL) != TL_OK;
+        self->out_of_memory |=
+            tl_detokenizer_push(own->counter, token, &text, &size, NULL) != TL_OK;
     }
     if (all) {
         text_add_bytes(all, text, size);
@@ -234,10 +235,10 @@ static json_t *choice_json(exchange *self, size_t index, const char *text, size_
     text_add_bytes(&all, text, size);
     json_decref(own->echo);
     own->echo = NULL;
-    json_t *made = json_pack("{sI so so ss? sO*}", "index", (json_int_t)index, "text",
-                             text_json(&all), "logprobs", logprobs_json(self, own), "finish_reason",
-                             ends ? choice_finish_reason(own) : NULL, "tokenloom",
-                             ends ? own->details : NULL);
+    json_t *made =
+        json_pack("{sI so so ss? sO*}", "index", (json_int_t)index, "text", text_json(&all),
+                  "logprobs", logprobs_json(self, own), "finish_reason",
+                  ends ? choice_finish_reason(own) : NULL, "tokenloom", ends ? own->details : NULL);
     free(all.data);
     return made;
 }

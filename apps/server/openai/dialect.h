@@ -6,11 +6,11 @@
 #include "exchange.h"
 
 typedef enum piece_kind {
-    PIECE_TEXT,
-    PIECE_REASONING,
-    PIECE_CALL,       // starts one; the bytes are the tool's name
-    PIECE_ARGUMENTS,  // of the last call
-    PIECE_SCORE,      // the bytes are tl_logprob: a token's, then its alternatives'
+    PIECE_TEXT = TL_PIECE_CONTENT,
+    PIECE_REASONING = TL_PIECE_REASONING,
+    PIECE_CALL = TL_PIECE_CALL,
+    PIECE_ARGUMENTS = TL_PIECE_ARGUMENTS,
+    PIECE_SCORE = -1,  // the bytes are tl_logprob: a token's, then its alternatives'
 } piece_kind;
 
 struct piece {
@@ -37,8 +37,8 @@ typedef struct choice {
     part *parts;
     size_t part_count;
     size_t call_count;
-    json_t *scores;           // those not yet sent, in the dialect's form; NULL if none are wanted
-    size_t scored;  // how many scores have been given their place in the text
+    json_t *scores;   // those not yet sent, in the dialect's form; NULL if none are wanted
+    size_t scored;    // how many scores have been given their place in the text
     json_t *details;  // once it has finished: what the protocol has no field for
 
     // For a completion's echo and `text_offset`.
@@ -142,15 +142,6 @@ void exchange_append(exchange *self, json_t *list, json_t *value);
 
 // An id for part `index` of a choice, such as "call_…".
 json_t *exchange_part_id(const exchange *self, const char *prefix, const choice *of, size_t index);
-
-typedef struct usage {
-    json_int_t prompt;
-    json_int_t cached;
-    json_int_t completion;
-    json_int_t reasoning;
-} usage;
-
-usage exchange_usage(const exchange *self);
 
 /* choices.c */
 

@@ -192,6 +192,7 @@ usage exchange_usage(const exchange *self) {
         sum.prompt += tl_request_get(self->requests[i], TL_REQUEST_PROMPT_TOKENS);
         sum.cached += tl_request_get(self->requests[i], TL_REQUEST_CACHED_TOKENS);
         sum.completion += tl_request_get(self->requests[i], TL_REQUEST_COMPLETION_TOKENS);
+        sum.reasoning += tl_request_get(self->requests[i], TL_REQUEST_REASONING_TOKENS);
     }
     return sum;
 }
@@ -202,7 +203,8 @@ static bool read_details(exchange *self, size_t index) {
     tl_request_result(&json, self->requests[index], NULL);
     json_t *result = json ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
     tl_free(json);
-    json_t *of_prompt = self->echoes ? NULL : json_incref(json_object_get(result, "prompt_logprobs"));
+    json_t *of_prompt =
+        self->echoes ? NULL : json_incref(json_object_get(result, "prompt_logprobs"));
     json_object_del(result, "prompt_logprobs");
     const size_t each = self->choice_count / self->request_count;
     bool read = result != NULL;

@@ -46,6 +46,16 @@ bool exchange_streams(const exchange *self);
 // frees. NULL if one of them failed.
 json_t *exchange_answer(exchange *self, refusal *why);
 
+typedef struct usage {
+    json_int_t prompt;
+    json_int_t cached;
+    json_int_t completion;
+    json_int_t reasoning;
+} usage;
+
+// The tokens of all its requests, once none is live.
+usage exchange_usage(const exchange *self);
+
 /* Streaming. What is read from live requests is copied into pieces, so that one thread can read
  * while another formats the pieces before. The last three calls add server-sent events to `out`. */
 

@@ -54,10 +54,8 @@ static void read_scores(exchange *self, size_t index, piece_list *out) {
 }
 
 static void read_text(exchange *self, size_t index, piece_list *out) {
-    size_t size = 0;
-    const char *text = tl_request_read(self->choices[index].sequence, &size);
-    if (size > 0) {
-        add_piece(out, index, PIECE_TEXT, text, size);
+    for (const tl_piece *next; (next = tl_request_read_piece(self->choices[index].sequence));) {
+        add_piece(out, index, (piece_kind)next->kind, next->text, next->size);
     }
 }
 

@@ -58,7 +58,8 @@ static bool take_nested(settings *options) {
         (!body_field(&reasoning, "effort") ||
          REFUSE(options->why, "reasoning.effort",
                 "reasoning.effort is not supported: use thinking_budget")) &&
-        (!body_field(&text, "verbosity") || field_is(body_field(&text, "verbosity"), "\"medium\"") ||
+        (!body_field(&text, "verbosity") ||
+         field_is(body_field(&text, "verbosity"), "\"medium\"") ||
          REFUSE(options->why, "text.verbosity",
                 "text.verbosity is not supported: ask for it in the instructions")) &&
         settings_take_format(options, body_field(&text, "format"), "text.format");
@@ -150,11 +151,10 @@ static const char *final_status(const exchange *self) {
 }
 
 static json_t *response_json(exchange *self, const char *status, json_t *output) {
-    json_t *response =
-        json_pack("{ss+ ss sI ss ss so sn sn sn sb}", "id", self->kind->id_prefix, self->id,
-                  "object", "response", "created_at", self->created, "model", self->with->name,
-                  "status", status, "output", output, "error", "incomplete_details", "usage",
-                  "store", false);
+    json_t *response = json_pack("{ss+ ss sI ss ss so sn sn sn sb}", "id", self->kind->id_prefix,
+                                 self->id, "object", "response", "created_at", self->created,
+                                 "model", self->with->name, "status", status, "output", output,
+                                 "error", "incomplete_details", "usage", "store", false);
     self->out_of_memory |= json_object_update(response, self->kept) != 0;
     return response;
 }
@@ -182,13 +182,13 @@ static json_t *answer(exchange *self) {
     const usage used = exchange_usage(self);
     json_t *reason =
         strcmp(status, "incomplete") == 0 ? json_pack("{ss}", "reason", "max_output_tokens") : NULL;
-    return extended(self, response_json(self, status, output),
-                    json_pack("{s{sI s{sI si} sI s{sI} sI} so? sO}", "usage", "input_tokens",
-                              used.prompt, "input_tokens_details", "cached_tokens", used.cached,
-                              "cache_write_tokens", 0, "output_tokens", used.completion,
-                              "output_tokens_details", "reasoning_tokens", used.reasoning,
-                              "total_tokens", used.prompt + used.completion, "incomplete_details",
-                              reason, "tokenloom", own->details));
+    return extended(
+        self, response_json(self, status, output),
+        json_pack("{s{sI s{sI si} sI s{sI} sI} so? sO}", "usage", "input_tokens", used.prompt,
+                  "input_tokens_details", "cached_tokens", used.cached, "cache_write_tokens", 0,
+                  "output_tokens", used.completion, "output_tokens_details", "reasoning_tokens",
+                  used.reasoning, "total_tokens", used.prompt + used.completion,
+                  "incomplete_details", reason, "tokenloom", own->details));
 }
 
 // Takes over `fields`.
@@ -280,8 +280,9 @@ static void stream_end(exchange *self, const refusal *failure, text_buffer *out)
         json_t *error = refusal_json(failure);
         json_t *message = json_object_get(json_object_get(error, "error"), "message");
         const char *code = failure->status >= 500 ? "server_error" : "invalid_prompt";
-        json_t *response = extended(self, response_json(self, "failed", json_array()),
-                                    json_pack("{s{ss sO}}", "error", "code", code, "message", message));
+        json_t *response =
+            extended(self, response_json(self, "failed", json_array()),
+                     json_pack("{s{ss sO}}", "error", "code", code, "message", message));
         send_event(self, "failed", extended(self, error, json_pack("{so}", "response", response)),
                    out);
         return;
