@@ -11,6 +11,9 @@ import time
 import openai
 
 HELLO = [{"role": "user", "content": "Hello"}]
+# The tiny vocabulary has <think>, so a model may start with it unless it is told not to.
+DIRECT = {"chat_template_kwargs": {"enable_thinking": False}}
+THINKS = {"chat_template_kwargs": {"thinks": True}, "thinking_budget": 6}
 # Goes on for far longer than any test waits.
 ENDLESS = {"prompt": "Once", "max_tokens": 500_000, "ignore_eos": True}
 

@@ -8,11 +8,10 @@ import openai
 import pydantic
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
-from served import HELLO
+from served import DIRECT, HELLO, THINKS
 
 PATH = "/v1/chat/completions"
 SEEDED = {"model": "any", "messages": HELLO, "seed": 5, "max_tokens": 24}
-THINKS = {"chat_template_kwargs": {"thinks": True}, "thinking_budget": 6}
 
 
 class Address(pydantic.BaseModel):
@@ -91,7 +90,7 @@ def test_a_stream_adds_up_to_the_whole_answer_with_its_logprobs(server):
 
 
 def test_a_token_that_is_half_a_character_has_its_own_bytes(server):
-    body = SEEDED | {"choice": ["🧵"], "logprobs": True}
+    body = SEEDED | DIRECT | {"choice": ["🧵"], "logprobs": True}
     entries = server.post(PATH, body)["choices"][0]["logprobs"]["content"]
     assert len(entries) > 1
     assert bytes(byte for entry in entries for byte in entry["bytes"]) == "🧵".encode()
@@ -101,13 +100,13 @@ def test_a_token_that_is_half_a_character_has_its_own_bytes(server):
 
 
 def test_no_part_of_a_stop_string_is_sent(server):
-    body = SEEDED | {"regex": "ab(STOP)?", "stop": "STOP", "stream": True}
+    body = SEEDED | DIRECT | {"regex": "ab(STOP)?", "stop": "STOP", "stream": True}
     chunks = server.post(PATH, body | {"logit_bias": {"0": -100}})[:-1]
     assert "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks) == "ab"
 
 
 def test_parse_gives_a_pydantic_object_streamed_or_not(server):
-    request = SEEDED | {"max_tokens": 200, "response_format": Person}
+    request = SEEDED | {"max_tokens": 200, "response_format": Person, "extra_body": DIRECT}
     parsed = server.client.chat.completions.parse(**request).choices[0].message.parsed
     assert isinstance(parsed, Person)
     with server.client.chat.completions.stream(**request) as stream:
@@ -117,7 +116,7 @@ def test_parse_gives_a_pydantic_object_streamed_or_not(server):
 def test_a_document_that_was_closed_early_is_valid_and_says_so(server):
     schema = {"type": "array", "items": {"const": 1}, "minItems": 2}
     comma = server.post("/tokenize", {"prompt": ",", "add_special_tokens": False})["tokens"][-1]
-    body = SEEDED | {"logit_bias": {comma: 100}}
+    body = SEEDED | DIRECT | {"logit_bias": {comma: 100}}
     body["response_format"] = {"type": "json_schema", "json_schema": {"schema": schema}}
     (choice,) = server.post(PATH, body)["choices"]
     assert set(json.loads(choice["message"]["content"])) == {1}
@@ -245,7 +244,7 @@ IMAGE = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url":
         ({"prompt_cache": "file"}, "prompt_cache", "when the program starts"),
         ({"threads": 8}, "threads", "when the program starts"),
         ({"schema": "examples/order.json"}, None, "schema"),
-        ({"response_format": BAD_PATTERN}, None, r"\(a"),
+        ({"response_format": BAD_PATTERN}, None, "pattern.*unclosed"),
         ({"response_format": {"type": "xml"}}, "response_format", "json_schema"),
         ({"response_format": {"type": "json_schema"}}, "response_format", "missing"),
         ({"response_format": BAD_PATTERN, "schema": True}, "response_format", "already"),

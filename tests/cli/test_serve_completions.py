@@ -23,6 +23,7 @@ def bits_of(choice):
     return choice["tokenloom"]["tokens"], as_floats(choice["logprobs"]["token_logprobs"])
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_completion_is_sixteen_tokens_by_default(server):
     create = server.client.completions.create
     answer = create(model="any", prompt="Once", extra_body={"ignore_eos": True})

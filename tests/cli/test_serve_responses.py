@@ -6,15 +6,15 @@ from typing import Literal
 import pydantic
 import pytest
 from openai.types.responses import Response, ResponseStreamEvent
-from served import HELLO
+from served import DIRECT, HELLO, THINKS
 
 PATH = "/v1/responses"
-SEEDED = {"input": "Hello", "seed": 5, "max_output_tokens": 200}
-THINKS = {"chat_template_kwargs": {"thinks": True}, "thinking_budget": 6}
+SEEDED = {"input": "Hello", "seed": 5, "max_output_tokens": 200} | DIRECT
 EVENT = pydantic.TypeAdapter(ResponseStreamEvent)
 
 
 class Address(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid")
     city: Literal["Oslo", "Lima"]
 
 
@@ -40,7 +40,8 @@ def test_a_response_is_the_chat_completion_of_its_input(server):
 
 
 def test_parse_gives_a_pydantic_object_streamed_or_not(server):
-    request = {"model": "any", "input": HELLO, "text_format": Address, "extra_body": {"seed": 1}}
+    request = {"model": "any", "input": HELLO, "text_format": Address}
+    request["extra_body"] = DIRECT | {"seed": 1}
     parsed = server.client.responses.parse(**request).output_parsed
     assert isinstance(parsed, Address)
     with server.client.responses.stream(**request) as stream:
@@ -50,6 +51,7 @@ def test_parse_gives_a_pydantic_object_streamed_or_not(server):
 def test_a_function_call_streams_through_the_sdk(server):
     named = {"type": "function", "name": "find"}
     request = {"model": "any", "input": "Where?", "tools": [TOOL], "tool_choice": named}
+    request["extra_body"] = DIRECT | {"seed": 1}
     with server.client.responses.stream(**request) as stream:
         deltas = [e.delta for e in stream if e.type == "response.function_call_arguments.delta"]
         (call,) = stream.get_final_response().output
