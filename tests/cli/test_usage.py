@@ -11,6 +11,7 @@ from pulling import NAME, User, serving
 COMMANDS = [
     "run",
     "chat",
+    "serve",
     "template",
     "tokenize",
     "guide",

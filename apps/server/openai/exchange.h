@@ -27,9 +27,9 @@ typedef struct exchange exchange;
 // For "/v1/chat/completions", "/v1/completions" or "/v1/responses"; otherwise NULL.
 const dialect *dialect_find(const char *path);
 
-// Reads `size` bytes of `body`, which is not kept, and prepares a request for each prompt. Like
+// Reads a body of `size` bytes, which is not kept, and prepares a request for each prompt. Like
 // tl_request_prepare, it may run beside the engine's thread.
-bool exchange_open(exchange **out, const service *with, const dialect *kind, const char *body,
+bool exchange_open(exchange **out, const service *with, const dialect *kind, const char *json,
                    size_t size, refusal *why);
 
 // Frees the requests too.
@@ -45,6 +45,16 @@ bool exchange_streams(const exchange *self);
 // Once all requests have finished, without streaming: the response object, which the caller
 // frees. NULL if one of them failed.
 json_t *exchange_answer(exchange *self, refusal *why);
+
+typedef struct usage {
+    json_int_t prompt;
+    json_int_t cached;
+    json_int_t completion;
+    json_int_t reasoning;
+} usage;
+
+// The tokens of all its requests, once none is live.
+usage exchange_usage(const exchange *self);
 
 /* Streaming. What is read from live requests is copied into pieces, so that one thread can read
  * while another formats the pieces before. The last three calls add server-sent events to `out`. */
