@@ -33,8 +33,10 @@ PROMPTS = [
     "The best way to learn a language is",
 ]
 TOKENS = 200
+SAMPLES_PER_PROMPT = 10
+PASSAGES = 1000
 PASSAGE_CHARACTERS = 1000
-BIG_KEY = 0xDEADBEEFCAFEF00D
+KEYS = [15485863, 0xDEADBEEFCAFEF00D]
 
 
 class Command:
@@ -51,8 +53,8 @@ class Command:
 
     def sample(self, seed: int, count: int, *flags: object) -> list[Any]:
         flags += ("--raw", "--report", "--weights", "q8_0", "--ignore-eos", "--n", count)
-        flags += ("--max-tokens", TOKENS, "--temperature", 1, "--seed", seed)
-        result = self("run", PROMPTS[seed % len(PROMPTS)], *flags)
+        flags += ("--max-tokens", TOKENS, "--temperature", 1, "--seed", seed, "--threads", 1)
+        result = self("run", PROMPTS[seed], *flags)
         return list(result.get("sequences", [result]))
 
 
@@ -66,11 +68,11 @@ def summary(name: str, results: list[Any]) -> int:
     return int(found)
 
 
-def check_detection(command: Command, count: int) -> bool:
+def check_detection(command: Command) -> bool:
     samples = [
         sample
-        for seed in range(count // 10)
-        for sample in command.sample(seed, 10, "--watermark-delta", 2)
+        for seed in range(len(PROMPTS))
+        for sample in command.sample(seed, SAMPLES_PER_PROMPT, "--watermark-delta", 2)
     ]
     found = summary("marked text", [command.detect(sample["text"]) for sample in samples])
     return found >= 0.95 * len(samples)
@@ -94,13 +96,13 @@ def repetitive(passage: str, numbers: random.Random) -> str:
     return numbers.choice(forms)
 
 
-def check_false_alarms(command: Command, count: int) -> bool:
+def check_false_alarms(command: Command) -> bool:
     modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     source = "".join(path.read_text(encoding="utf-8") for path in modules)
-    prose = excerpts("".join(pydoc_data.topics.topics.values()), count * 4 // 10)
-    code = excerpts(source, count * 7 // 10 - len(prose))
+    prose = excerpts("".join(pydoc_data.topics.topics.values()), PASSAGES * 4 // 10)
+    code = excerpts(source, PASSAGES * 7 // 10 - len(prose))
     numbers = random.Random(1)
-    chosen = numbers.sample(prose + code, count - len(prose) - len(code))
+    chosen = numbers.sample(prose + code, PASSAGES - len(prose) - len(code))
     repeated = [repetitive(passage, numbers) for passage in chosen]
     alarms = sum(
         summary(f"unmarked {name}", [command.detect(passage) for passage in passages])
@@ -127,7 +129,8 @@ def check_transformers(command: Command, key: int) -> bool:
     )
     marked = {"transformers": theirs[:, -TOKENS:].tolist()}
     for place in ("with_bias", "after_filters"):
-        samples = command.sample(0, 4, "--watermark-key", key, "--watermark-place", place)
+        marking = ("--watermark-key", key, "--watermark-place", place)
+        samples = command.sample(0, 4, *marking, "--top-k", 50)
         marked[f"tokenloom {place}"] = [sample["tokens"] for sample in samples]
     detector = WatermarkDetector(model.config, "cpu", watermark)
     passed = True
@@ -146,20 +149,26 @@ def check_transformers(command: Command, key: int) -> bool:
     return passed
 
 
+def check_both_keys(command: Command) -> bool:
+    passed = [check_transformers(command, key) for key in KEYS]
+    return all(passed)
+
+
+CHECKS = {
+    "detection": check_detection,
+    "false-alarms": check_false_alarms,
+    "transformers": check_both_keys,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", default="distilbert/distilgpt2")
+    parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--command", type=Path, default=BUILD / "tokenloom")
-    parser.add_argument("--samples", type=int, default=100, help="a multiple of 10")
-    parser.add_argument("--passages", type=int, default=1000)
+    parser.add_argument("--only", choices=CHECKS)
     arguments = parser.parse_args()
     command = Command(arguments.command, arguments.model)
-    passed = [
-        check_detection(command, arguments.samples),
-        check_false_alarms(command, arguments.passages),
-        check_transformers(command, WatermarkingConfig().hashing_key),
-        check_transformers(command, BIG_KEY),
-    ]
+    passed = [check(command) for name, check in CHECKS.items() if arguments.only in (None, name)]
     sys.exit(0 if all(passed) else 1)
 
 
