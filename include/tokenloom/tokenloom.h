@@ -12,6 +12,7 @@
 #include "tokenloom/options.h"
 #include "tokenloom/pieces.h"
 #include "tokenloom/sample.h"
+#include "tokenloom/search.h"
 #include "tokenloom/sequence.h"
 #include "tokenloom/tokenizer.h"
 #include "tokenloom/validate.h"

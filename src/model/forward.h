@@ -16,6 +16,14 @@ typedef struct runner_settings {
     const runner *beside;  // NULL, or one that outlives this one and lends it its threads
 } runner_settings;
 
+// Asks a pass for some of a row's hidden states.
+typedef struct taps {
+    // Ascending. i is what enters layer i, and layer_count the last state after the final norm.
+    const int *layers;
+    int count;
+    float *states;  // [count, width]
+} taps;
+
 // One token to append to one sequence. The rows of a sequence come in order of position.
 typedef struct row {
     kv_sequence *sequence;
@@ -28,6 +36,7 @@ typedef struct row {
     // NULL, or a bit for each of the model's tokens: only the logits of those that are set are sure
     // to be written, and few take less time.
     const uint32_t *mask;
+    taps hidden;
 } row;
 
 // Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set. `model` must outlive it.
@@ -46,5 +55,9 @@ const char *runner_isa(const runner *self);
 // vocabulary_size], in row order; a row's bits do not depend on the other rows.
 // A bad token or position fails with TL_ERR_ARGUMENT. After any failure no sequence has changed.
 tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error);
+
+// The logits [count, vocabulary_size] that the output matrix makes of hidden `states`
+// [count, width], which first pass the final norm if `normed`.
+void forward_exit(runner *self, const float *states, int count, bool normed, float *logits);
 
 #endif

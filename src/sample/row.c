@@ -3,7 +3,6 @@
 
 #include "base/elementary.h"
 #include "sample/blocks.h"
-#include "tokenloom/sample.h"
 
 tl_status row_check_size(size_t count, tl_error *error) {
     if (count == 0 || count > INT32_MAX) {
@@ -62,6 +61,13 @@ static double total_weight(const float *logits, size_t count, float top) {
     return lanes_total(sums);
 }
 
+tl_status row_measure(row_scale *out, const float *logits, size_t count, tl_error *error) {
+    tl_token best = 0;
+    TRY(tl_sample_greedy(&best, logits, count, error));
+    *out = (row_scale){logits[best], (float)log_of(total_weight(logits, count, logits[best]))};
+    return TL_OK;
+}
+
 static bool is_worse(tl_logprob a, tl_logprob b) {
     return a.logprob < b.logprob || (a.logprob == b.logprob && a.token > b.token);
 }
@@ -80,8 +86,7 @@ static void replace_worst(tl_logprob *heap, size_t size, tl_logprob entry) {
     heap[hole] = entry;
 }
 
-// Writes up to `wanted` tokens with their logits, best first, and gives their number.
-static size_t find_best_tokens(tl_logprob *best, size_t wanted, const float *logits, size_t count) {
+size_t row_top(tl_logprob *best, size_t wanted, const float *logits, size_t count) {
     for (size_t i = 0; i < wanted; i++) {
         best[i] = (tl_logprob){-1, -INFINITY};
     }
@@ -120,7 +125,7 @@ tl_status tl_sample_logprobs(float *logprob, tl_logprob *top, size_t *top_count,
     const double log_total = log_of(total_weight(logits, count, logits[best]));
     *logprob = log_probability(logits[token], logits[best], log_total);
     if (wanted > 0) {
-        *top_count = find_best_tokens(top, wanted < count ? wanted : count, logits, count);
+        *top_count = row_top(top, wanted < count ? wanted : count, logits, count);
         for (size_t i = 0; i < *top_count; i++) {
             top[i].logprob = log_probability(top[i].logprob, logits[best], log_total);
         }

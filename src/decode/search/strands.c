@@ -1,0 +1,146 @@
+// Computes a strategy's sequences in as many passes as the scheduler's rows require, and keeps
+// their logits until all are there.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+#include "decode/request.h"
+#include "tokenloom/sequence.h"
+
+tl_status strategy_start(tl_request *request, const tl_engine *engine, const tl_options *options,
+                         tl_error *error) {
+    strategy *self = &request->strategy;
+    self->context = (size_t)engine->context;
+    TRY(strategy_choose(&self->method, engine, options, error));
+    if (!self->method) {
+        return TL_OK;
+    }
+    self->memory = calloc(1, self->method->memory_size);
+    if (!self->memory) {
+        return FAIL_MEMORY(error);
+    }
+    TRY(self->method->start(request, engine, options, error));
+    const size_t rows = 1 + self->most_strands;
+    self->strands = calloc(rows, sizeof *self->strands);
+    self->arriving = calloc(rows, sizeof *self->arriving);
+    self->logits = calloc(rows * engine->choosing.width, sizeof *self->logits);
+    return self->strands && self->arriving && self->logits ? TL_OK : FAIL_MEMORY(error);
+}
+
+void strategy_finish(tl_request *request, tl_finish_reason reason) {
+    strategy *self = &request->strategy;
+    if (self->memory) {
+        self->method->finish(request, reason);
+    }
+    tl_sequence_free(self->amateur);
+    free(self->memory);
+    free(self->strands);
+    free(self->arriving);
+    free(self->logits);
+    free(self->states);
+    *self = (strategy){.has_score = self->has_score, .score = self->score};
+}
+
+// A fork waits until there is something to fork from.
+static int pending(const strategy *self, const strand *it) {
+    return self->forks && it->cached->length == 0 ? 0 : (int)it->count - it->cached->length;
+}
+
+int strategy_wanted_rows(const tl_request *request) {
+    const strategy *self = &request->strategy;
+    int rows = 0;
+    for (size_t i = 0; i < self->strand_count; i++) {
+        rows += pending(self, &self->strands[i]);
+    }
+    return rows;
+}
+
+size_t strategy_needed_bytes(const tl_request *request) {
+    const strategy *self = &request->strategy;
+    size_t bytes = 0;
+    for (const strand *it = self->strands; it && it < self->strands + self->strand_count; it++) {
+        if (pending(self, it) > 0) {
+            bytes += cache_growth(runner_cache(request->engine->runner), it->cached, it->count);
+        }
+    }
+    if (self->amateur) {
+        const kv_cache *cache = runner_cache(request->engine->amateur.engine->runner);
+        bytes += cache_bytes_for(cache, request->count) -
+                 cache_bytes_for(cache, tl_sequence_length(self->amateur));
+    }
+    return bytes;
+}
+
+void strategy_drop_pages(tl_request *request) {
+    strategy *self = &request->strategy;
+    for (size_t i = 0; i < self->strand_count; i++) {
+        cache_roll_back(runner_cache(request->engine->runner), self->strands[i].cached, 0);
+    }
+    if (self->amateur) {
+        tl_sequence_roll_back(self->amateur, 0);
+    }
+}
+
+static taps final_state(const tl_request *request, float *state) {
+    return (taps){&request->engine->model->shape.layer_count, state != NULL, state};
+}
+
+// Asks for the logits of the pass's last row, which go to row `place` of the strategy's.
+static row *expect_logits(strategy *self, pass_rows *pass, size_t place) {
+    self->arriving[self->arriving_count++] = place;
+    pass->logit_count++;
+    pass->rows[pass->count - 1].wants_logits = true;
+    return &pass->rows[pass->count - 1];
+}
+
+void strategy_propose(tl_request *request, pass_rows *pass, int own_rows) {
+    strategy *self = &request->strategy;
+    const size_t width = (size_t)request->engine->model->shape.width;
+    self->arriving_count = 0;
+    if (own_rows > 0 && (size_t)(request->cached.length + own_rows) == request->count) {
+        expect_logits(self, pass, 0)->hidden = self->last_taps;
+    }
+    for (row *it = pass->rows + pass->count - own_rows;
+         self->states && it < pass->rows + pass->count; it++) {
+        it->hidden = final_state(request, self->states + it->position * width);
+    }
+    int left = request->granted_rows - own_rows;
+    for (size_t i = 0; i < self->strand_count; i++) {
+        const strand *it = &self->strands[i];
+        const int rows = MIN(left, pending(self, it));
+        rows_chain(pass->rows, pass->count, it->cached, it->tokens + it->cached->length, rows, 0);
+        pass->count += rows;
+        left -= rows;
+        if (rows > 0 && rows == pending(self, it)) {
+            expect_logits(self, pass, 1 + i)->hidden = final_state(request, it->state);
+        }
+    }
+}
+
+static tl_status fork_strands(tl_request *request, tl_error *error) {
+    const strategy *self = &request->strategy;
+    const bool ready = self->forks && (size_t)request->cached.length == request->count;
+    for (size_t i = 0; ready && i < self->strand_count; i++) {
+        if (self->strands[i].cached->length == 0) {
+            TRY(cache_fork(runner_cache(request->engine->runner), self->strands[i].cached,
+                           &request->cached, request->cached.length, error));
+        }
+    }
+    return TL_OK;
+}
+
+tl_status strategy_commit(tl_finish_reason *reason, tl_request *request, const float *logits,
+                          tl_error *error) {
+    strategy *self = &request->strategy;
+    const size_t width = request->engine->choosing.width;
+    for (size_t i = 0; i < self->arriving_count; i++) {
+        memcpy(self->logits + self->arriving[i] * width, logits + i * width, width * sizeof *logits);
+    }
+    TRY(fork_strands(request, error));
+    if (request_wanted_rows(request) > 0) {
+        return TL_OK;
+    }
+    TRY(self->method->decide(reason, request, error));
+    self->has_decided = true;
+    return *reason == TL_FINISH_NONE ? fork_strands(request, error) : TL_OK;
+}
