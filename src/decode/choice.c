@@ -90,11 +90,31 @@ static bool mask_row(choice_memory *memory, const float *logits) {
     return any;
 }
 
+// Fills `penalized` from raw logits, which may be masked.
+static tl_status rescore(const attempt *self, const float *logits, tl_error *error) {
+    choice_memory *memory = self->memory;
+    const double start = system_milliseconds();
+    if (self->at->contrast) {
+        TRY(contrast_apply(memory->penalized, self->at->contrast, logits, memory->width, error));
+    } else {
+        memcpy(memory->penalized, logits, memory->width * sizeof *logits);
+    }
+    TRY(sampler_penalize(memory->penalized, memory->sampler, self->sampling, &self->at->history, error));
+    self->out->sampler_ms += system_milliseconds() - start;
+    return TL_OK;
+}
+
+// A contrast keeps only plausible tokens, so it must see which are allowed.
 // Logits of -inf yield to the guide, unless the whole row is broken.
 static tl_status choose_under(const attempt *self, unsigned flags, tl_error *error) {
     choice_memory *memory = self->memory;
     TRY(tl_guide_mask(memory->mask, self->at->guide, flags, error));
-    if (!mask_row(memory, self->at->logits)) {
+    const float *logits = self->at->logits;
+    if (self->at->contrast && mask_row(memory, logits)) {
+        TRY(rescore(self, memory->masked, error));
+        logits = memory->penalized;
+    }
+    if (!mask_row(memory, logits)) {
         tl_token best = 0;
         const float *row = self->at->masked ? memory->masked : self->at->logits;
         TRY(row_best(&best, row, memory->width, error));
@@ -110,7 +130,7 @@ static tl_status choose_within_budget(const attempt *self, unsigned flags, tl_er
     tl_guide_state *guide = self->at->guide;
     bool allowed = false;
     // If the best of all tokens is allowed, it is the best of those allowed: no mask is needed.
-    if (self->sampling->temperature <= 0 && !self->at->masked &&
+    if (self->sampling->temperature <= 0 && !self->at->masked && !self->at->contrast &&
         sample(self, self->at->logits, NULL) == TL_OK &&
         (size_t)self->out->token < self->memory->token_count) {
         TRY(tl_guide_allows(&allowed, guide, self->out->token, flags, error));
@@ -128,23 +148,15 @@ static tl_status choose_within_budget(const attempt *self, unsigned flags, tl_er
     return allowed ? TL_OK : choose_under(self, flags, error);
 }
 
-static tl_status penalize(position *at, choice_memory *memory, const tl_sampling *sampling,
-                          tl_error *error) {
-    memcpy(memory->penalized, at->logits, memory->width * sizeof *at->logits);
-    at->logits = memory->penalized;
-    return sampler_penalize(memory->penalized, memory->sampler, sampling, &at->history, error);
-}
-
 tl_status choice_make(choice *out, choice_memory *memory, const tl_sampling *sampling,
                       const position *at, tl_error *error) {
     *out = (choice){0};
     position own = *at;
-    if (at->logits && sampler_penalizes(sampling)) {
-        const double start = system_milliseconds();
-        TRY(penalize(&own, memory, sampling, error));
-        out->sampler_ms = system_milliseconds() - start;
-    }
     const attempt self = {out, memory, sampling, &own};
+    if (at->contrast ? !at->guide : at->logits && sampler_penalizes(sampling)) {
+        TRY(rescore(&self, at->logits, error));
+        own.logits = memory->penalized;
+    }
     if (!at->guide) {
         return sample(&self, own.logits, error);
     }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "sample/accept.h"
+#include "sample/contrast.h"
 #include "tokenloom/guide.h"
 #include "tokenloom/sample.h"
 
@@ -28,8 +29,9 @@ typedef struct position {
     double random;
     tl_guide_state *guide;  // after the history's output, or NULL
     bool finishing;
-    drafted_token drafted;  // changes the choice unless its rule is ACCEPT_EXACT
-    float *chances;         // NULL, or gets the distribution that the token is drawn from
+    const contrast *contrast;  // NULL, or applied to the logits that the guide allows
+    drafted_token drafted;     // changes the choice unless its rule is ACCEPT_EXACT
+    float *chances;            // NULL, or gets the distribution that the token is drawn from
 } position;
 
 typedef struct choice {

@@ -30,7 +30,7 @@ static tl_status is_closed(bool *out, tl_request *self, tl_error *error) {
         return TL_OK;
     }
     const double start = system_milliseconds();
-    TRY(guidance_is_closed(out, &self->guidance, &self->engine->choosing, error));
+    TRY(guidance_is_closed(out, self->guidance.state, &self->engine->choosing, error));
     self->guidance.milliseconds += system_milliseconds() - start;
     return TL_OK;
 }
@@ -59,9 +59,8 @@ static tl_status take_choice(bool *end_token, tl_request *self, const position *
     return TL_OK;
 }
 
-// Adds a token to the answer, and sets `*reason` if that is where it ends.
-static tl_status commit_choice(tl_finish_reason *reason, tl_request *self, const position *at,
-                               const choice *chosen, tl_error *error) {
+tl_status request_take(tl_finish_reason *reason, tl_request *self, const position *at,
+                       const choice *chosen, tl_error *error) {
     bool end_token = false;
     TRY(take_choice(&end_token, self, at, chosen, error));
     if (end_token && !self->ignore_eos) {
@@ -87,6 +86,25 @@ static tl_status commit_choice(tl_finish_reason *reason, tl_request *self, const
     return TL_OK;
 }
 
+static tl_status choose(choice *out, tl_request *self, const position *at, tl_error *error) {
+    const double start = system_milliseconds();
+    TRY(choice_make(out, &self->engine->choosing, &self->chooser.sampling, at, error));
+    if (at->guide) {
+        self->guidance.milliseconds += system_milliseconds() - start - out->sampler_ms;
+    }
+    return TL_OK;
+}
+
+tl_status request_choose_by_contrast(tl_finish_reason *reason, tl_request *self,
+                                     const contrast *how, tl_error *error) {
+    position at = request_position(self, 0, &self->chooser.random);
+    at.logits = self->strategy.logits;
+    at.contrast = how;
+    choice chosen;
+    TRY(choose(&chosen, self, &at, error));
+    return request_take(reason, self, &at, &chosen, error);
+}
+
 // Chooses the token after a node of the draft, which the answer has reached.
 static tl_status choose_after(tl_token *out, tl_finish_reason *reason, tl_request *self, int index,
                               const float *logits, tl_error *error) {
@@ -99,17 +117,13 @@ static tl_status choose_after(tl_token *out, tl_finish_reason *reason, tl_reques
     if (index + 1 < node->end) {
         at.drafted = (drafted_token){tree->rule, node[1].drafted.token, node[1].drafted.chances};
     }
-    const double start = system_milliseconds();
     choice chosen;
-    TRY(choice_make(&chosen, memory, &self->chooser.sampling, &at, error));
-    if (at.guide) {
-        self->guidance.milliseconds += system_milliseconds() - start - chosen.sampler_ms;
-    }
+    TRY(choose(&chosen, self, &at, error));
     if (tree->source && tree->source->learn) {
         TRY(tree->source->learn(self, &at, chosen.token, error));
     }
     *out = chosen.token;
-    return commit_choice(reason, self, &at, &chosen, error);
+    return request_take(reason, self, &at, &chosen, error);
 }
 
 // `logits` are the first after the prompt's.
@@ -138,7 +152,8 @@ static tl_status follow_draft(tl_finish_reason *reason, int *last, tl_request *s
 void request_commit(tl_request *self, const float *logits) {
     logits += self->first_logit_row * self->engine->choosing.width;
     const bool caught_up = (size_t)self->cached.length >= self->count;
-    const bool ends_prompt = caught_up && self->count == self->prompt_count;
+    const bool ends_prompt =
+        caught_up && self->count == self->prompt_count && !self->strategy.has_decided;
     tl_finish_reason reason = TL_FINISH_NONE;
     tl_error error;
     tl_status status = score_prompt(self, logits, &error);
@@ -147,6 +162,8 @@ void request_commit(tl_request *self, const float *logits) {
     }
     if (caught_up && self->count == self->limit) {  // max_tokens is 0
         reason = TL_FINISH_LENGTH;
+    } else if (self->strategy.method) {
+        status = status == TL_OK ? strategy_commit(&reason, self, logits, &error) : status;
     } else if (caught_up) {
         int last = 0;
         status = status == TL_OK ? follow_draft(&reason, &last, self, logits, &error) : status;

@@ -1,6 +1,8 @@
 // Loads a second model, and checks that it can share an engine's tokens.
 #include "decode/companion.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/sizes.h"
@@ -63,6 +65,15 @@ tl_status companion_start(companion *self, const tl_engine *beside, const tl_opt
         error_prefix(error, "%s", name);
     }
     return status;
+}
+
+float *companion_new_row(const companion *self, size_t width) {
+    const size_t own_width = self->engine->choosing.width;
+    float *logits = calloc(MAX(width, own_width), sizeof *logits);
+    for (size_t i = own_width; logits && i < width; i++) {
+        logits[i] = -INFINITY;
+    }
+    return logits;
 }
 
 void companion_free(companion *self) {

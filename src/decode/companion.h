@@ -15,6 +15,10 @@ typedef struct companion {
 tl_status companion_start(companion *self, const tl_engine *beside, const tl_options *options,
                           const char *name, tl_error *error);
 
+// A row for its logits that reads as one of `width`, with -inf for the tokens that it lacks. NULL
+// when out of memory.
+float *companion_new_row(const companion *self, size_t width);
+
 void companion_free(companion *self);
 
 #endif

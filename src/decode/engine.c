@@ -70,6 +70,7 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
                             tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
     self->costs.prior = strcmp(runner_isa(self->runner), "avx512") == 0 ? 0.1 : 0.2;
     TRY(companion_start(&self->drafting, self, options, "draft_model", error));
+    TRY(companion_start(&self->amateur, self, options, "amateur_model", error));
     budget_start(self, options);
     TRY(record_settings(self, options, &settings, error));
     return prompt_cache_start(self, error);
@@ -106,6 +107,7 @@ void tl_engine_free(tl_engine *engine) {
         tl_request_cancel(engine->queue.first);
     }
     companion_free(&engine->drafting);
+    companion_free(&engine->amateur);
     if (engine->runner) {
         prefixes_trim(&engine->prefixes, 0);
         runner_free(engine->runner);

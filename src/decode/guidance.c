@@ -79,13 +79,14 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
     return TL_OK;
 }
 
-tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, tl_error *error) {
-    *out = tl_guide_accepting(self->state);
+tl_status guidance_is_closed(bool *out, tl_guide_state *state, choice_memory *memory,
+                             tl_error *error) {
+    *out = tl_guide_accepting(state);
     if (!*out) {
         return TL_OK;
     }
-    TRY(tl_guide_mask(memory->mask, self->state, TL_GUIDE_IGNORE_BUDGET, error));
-    const tl_guide *guide = self->state->guide;
+    TRY(tl_guide_mask(memory->mask, state, TL_GUIDE_IGNORE_BUDGET, error));
+    const tl_guide *guide = state->guide;
     for (size_t i = 0; i < guide->end_token_count; i++) {
         memory->mask[guide->end_tokens[i] / 32] &= ~(1U << guide->end_tokens[i] % 32);
     }

@@ -30,7 +30,8 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
                          size_t prompt_count, size_t limit, tl_error *error);
 
 // Whether the document is complete and only an end token could follow, whatever the budget.
-tl_status guidance_is_closed(bool *out, guidance *self, choice_memory *memory, tl_error *error);
+tl_status guidance_is_closed(bool *out, tl_guide_state *state, choice_memory *memory,
+                             tl_error *error);
 
 // Whether the answer has ended for want of room to close its thinking.
 bool guidance_cut_thinking(const guidance *self);

@@ -7,6 +7,7 @@
 #include "base/exact_json.h"
 #include "base/sizes.h"
 #include "decode/chooser.h"
+#include "decode/search/strategy.h"
 #include "guide/answer.h"
 
 // What messages call a guide that was handed over compiled.
@@ -170,6 +171,8 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
 tl_status tl_options_check(const tl_options *options, tl_error *error) {
     TRY(guide_options_check(options, error));
     TRY(chooser_check(options, error));
+    const method *unwanted = NULL;
+    TRY(strategy_choose(&unwanted, NULL, options, error));
     const char *schema = option_text(options, "schema", NULL);
     if (schema) {
         exact_json parsed;

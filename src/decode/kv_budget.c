@@ -9,16 +9,20 @@
 enum { LEAST_DEFAULT_MIB = 256, DEFAULT_PREFIX_MIB = 1024, DEFAULT_PREFIX_TOKENS = 16384 };
 
 size_t budget_bytes_for(const tl_engine *engine, size_t length) {
-    const tl_engine *drafting = engine->drafting.engine;
-    return cache_bytes_for(runner_cache(engine->runner), length) +
-           (drafting ? budget_bytes_for(drafting, length) : 0);
+    return !engine ? 0
+                   : cache_bytes_for(runner_cache(engine->runner), length) +
+                         budget_bytes_for(engine->drafting.engine, length) +
+                         budget_bytes_for(engine->amateur.engine, length);
+}
+
+static uint64_t weight_bytes(const tl_model *model) {
+    return model ? model->matrices.size : 0;
 }
 
 // Half of what the weights leave, or as much of the other half as one full context needs.
 static int64_t default_mebibytes(const tl_engine *engine) {
-    const tl_model *drafting = engine->drafting.model;
-    const uint64_t weights =
-        engine->model->matrices.size + (drafting ? drafting->matrices.size : 0);
+    const uint64_t weights = weight_bytes(engine->model) + weight_bytes(engine->drafting.model) +
+                             weight_bytes(engine->amateur.model);
     const uint64_t memory = system_memory("");
     const uint64_t left = memory - MIN(memory, weights);
     const uint64_t full = budget_bytes_for(engine, (size_t)engine->context);
@@ -47,8 +51,9 @@ size_t budget_most_tokens(const tl_engine *engine) {
 }
 
 static size_t used_bytes(const tl_engine *engine) {
-    const tl_engine *drafting = engine->drafting.engine;
-    return cache_bytes_in_use(runner_cache(engine->runner)) + (drafting ? used_bytes(drafting) : 0);
+    return !engine ? 0
+                   : cache_bytes_in_use(runner_cache(engine->runner)) +
+                         used_bytes(engine->drafting.engine) + used_bytes(engine->amateur.engine);
 }
 
 size_t budget_live_bytes(const tl_engine *engine) {

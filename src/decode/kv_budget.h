@@ -1,4 +1,4 @@
-// The memory that an engine allows its keys and values, with those of its draft model.
+// The memory that an engine allows its keys and values, with those of its companions.
 #ifndef DECODE_KV_BUDGET_H
 #define DECODE_KV_BUDGET_H
 
@@ -14,7 +14,7 @@ typedef struct kv_budget {
     bool keeps_last;      // the last sequence to end stays whole, whatever `prefix_limit`
 } kv_budget;
 
-// Reads `kv_memory` and `prefix_memory`, once the engine has its runner and its draft model.
+// Reads `kv_memory` and `prefix_memory`, once the engine has its runner and its companions.
 void budget_start(tl_engine *engine, const tl_options *options);
 
 // What a sequence of `length` tokens takes if it is alone.

@@ -30,6 +30,8 @@
 #define SCORES "Scores", TL_SCOPE_REQUEST
 #define GUIDES "Guides", TL_SCOPE_REQUEST
 #define WATERMARK "Watermark", TL_SCOPE_REQUEST
+#define SEARCH "Search", TL_SCOPE_REQUEST
+#define LAYERS TL_OPTION_JSON, 0, 0, "low, high, or ascending layers such as 2,4 or [2, 4]"
 #define SPECULATION "Speculation", TL_SCOPE_REQUEST
 
 static const tl_option_info OPTIONS[] = {
@@ -162,6 +164,34 @@ static const tl_option_info OPTIONS[] = {
     {"watermark_delta", WATERMARK, NUMBER(0, 100), "2", "Added to the logits of green tokens."},
     {"watermark_place", WATERMARK, WORD("with_bias, after_filters"), "with_bias",
      "Where the delta is added. transformers adds it after the temperature and the filters."},
+
+    {"num_beams", SEARCH, INTEGER(1, 64), "1",
+     "Beam search with this many beams. n gives that many of the best."},
+    {"num_beam_groups", SEARCH, INTEGER(1, 64), "1",
+     "Diverse beam search with this many groups, which must divide num_beams."},
+    {"diversity_penalty", SEARCH, NUMBER(0, 1000000), "1",
+     "What a token loses for each time that an earlier group picks it in the same step."},
+    {"length_penalty", SEARCH, NUMBER(-10, 10), "1",
+     "A beam's sum is divided by its length to this power. Higher favours longer answers."},
+    {"length_penalty_form", SEARCH, WORD("plain, gnmt"), "plain",
+     "The length is the number n of tokens, or (5 + n) / 6."},
+    {"penalty_alpha", SEARCH, NUMBER(0, 1), "0",
+     "Contrastive search among the best top_k tokens, 4 if that is not given. Usually 0.6."},
+    {"guidance_scale", SEARCH, NUMBER(-100, 100), "1, or 1.5 with negative_prompt",
+     "Classifier-free guidance, away from the negative prompt. 1 is off."},
+    {"negative_prompt", SEARCH, TEXT, "the prompt's last token",
+     "The text that guidance moves away from. No chat template is applied to it."},
+    {"amateur_model", "Search", TL_SCOPE_ENGINE, PATH, "none",
+     "Contrastive decoding against this weaker model with the same vocabulary."},
+    {"amateur_weight", SEARCH, NUMBER(0, 100), "0.5", "How much the amateur counts. 0 is off."},
+    {"dola_layers", SEARCH, LAYERS, "none",
+     "DoLa: contrast the last layer with the most different of these. Layer i is the state after "
+     "i layers."},
+    {"dola_norm", SEARCH, BOOLEAN, "false", "Apply the final norm to early layers too."},
+    {"plausibility", SEARCH, NUMBER(0, 1), "0.1",
+     "An amateur or DoLa may choose only tokens with this share of the best one's probability."},
+    {"rules", SEARCH, WORD("paper, transformers"), "paper",
+     "Which to follow where the two differ on beams or DoLa."},
 
     {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, jacobi"), "auto",
      "Where drafts of the next tokens come from. auto is the draft model if there is one, else "

@@ -6,7 +6,11 @@
 enum { WORTH_WAITING = 16 };
 
 // The rows whose logits it needs are always computed: the last, and those that score the prompt.
+// So are all those whose hidden states it lacks.
 static size_t reusable_count(const tl_request *self) {
+    if (self->strategy.states && !self->strategy.has_decided) {
+        return 0;
+    }
     return request_scores_prompt(self) ? self->prompt_scores.count : self->count - 1;
 }
 
@@ -29,6 +33,7 @@ size_t request_needed_bytes(const tl_request *self) {
     const size_t length = MIN(self->count + (size_t)speculation_reserved_rows(self), self->limit);
     const drafter *source = self->speculation.source;
     return cache_growth(runner_cache(self->engine->runner), &self->cached, length) +
+           strategy_needed_bytes(self) +
            (source && source->needed_bytes ? source->needed_bytes(self) : 0);
 }
 
@@ -39,6 +44,7 @@ void request_share_pages(tl_request *self, bool all) {
 void request_drop_pages(tl_request *self) {
     request_share_pages(self, true);
     prefixes_release(&self->engine->prefixes, &self->hold, &self->cached);
+    strategy_drop_pages(self);
     const drafter *source = self->speculation.source;
     if (source && source->drop_pages) {
         source->drop_pages(self);

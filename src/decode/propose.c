@@ -1,12 +1,13 @@
 // The rows that a request brings to a pass: the tokens that the cache lacks, and then its draft.
 #include <string.h>
 
+#include "base/sizes.h"
 #include "base/system.h"
 #include "decode/request.h"
 #include "decode/rows.h"
 
 int request_wanted_rows(const tl_request *self) {
-    return (int)self->count - self->cached.length;
+    return (int)self->count - self->cached.length + strategy_wanted_rows(self);
 }
 
 bool request_will_choose(const tl_request *self) {
@@ -18,9 +19,9 @@ bool request_scores_prompt(const tl_request *self) {
 }
 
 // A token of the prompt is scored by the row before it.
-static void ask_for_scores(tl_request *self, row *rows) {
+static void ask_for_scores(tl_request *self, row *rows, int count) {
     self->scored_rows = 0;
-    for (int i = 0; i < self->granted_rows && self->prompt_scores.wanted; i++) {
+    for (int i = 0; i < count && self->prompt_scores.wanted; i++) {
         const size_t place = (size_t)rows[i].position;
         if (place >= self->prompt_scores.count && place + 1 < self->prompt_count) {
             rows[i].wants_logits = true;
@@ -68,13 +69,17 @@ static tl_status mask_nodes(tl_request *self, int index, row *rows, uint32_t *ma
 }
 
 tl_status request_propose(tl_request *self, pass_rows *pass, tl_error *error) {
-    const bool chooses = request_will_choose(self);
-    rows_chain(pass->rows, pass->count, &self->cached, self->tokens + self->cached.length,
-               self->granted_rows, chooses);
-    ask_for_scores(self, pass->rows + pass->count);
-    pass->count += self->granted_rows;
+    const bool chooses = request_will_choose(self) && !self->strategy.method;
+    const int own_rows = MIN(self->granted_rows, (int)self->count - self->cached.length);
+    rows_chain(pass->rows, pass->count, &self->cached, self->tokens + self->cached.length, own_rows,
+               chooses);
+    ask_for_scores(self, pass->rows + pass->count, own_rows);
+    pass->count += own_rows;
     pass->logit_count += self->scored_rows;
     self->first_logit_row = pass->logit_count;
+    if (self->strategy.method) {
+        strategy_propose(self, pass, own_rows);
+    }
     if (!chooses) {
         return TL_OK;
     }

@@ -35,18 +35,21 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
 // Without `max_tokens`, memory ends an answer as a full context does.
 static tl_status set_limit(tl_request *self, const tl_engine *engine, const tl_options *options,
                            tl_error *error) {
+    const strategy *plan = &self->strategy;
     const size_t most = budget_most_tokens(engine);
-    const size_t room = most > self->count ? most - self->count : 1;
+    const size_t fixed = self->count + plan->spare_tokens;
+    const size_t room = MAX((most - MIN(most, fixed)) / (1 + plan->copies), 1);
     const size_t usual = (size_t)MAX(option_integer(options, "min_tokens", 0), DEFAULT_MAX_TOKENS);
     const size_t max_tokens =
         (size_t)option_integer(options, "max_tokens", (int64_t)MIN(room, usual));
-    self->limit = MIN(self->count + max_tokens, (size_t)engine->context);
-    if (self->limit > most) {
+    self->limit = MIN(self->count + max_tokens, plan->context);
+    const size_t held = fixed + (self->limit - self->count) * (1 + plan->copies);
+    if (held > most) {
         return FAIL(error, TL_ERR_CONTEXT,
                     "%zu tokens of prompt and %zu of answer need %zu MiB of keys and values, but "
                     "kv_memory is %zu MiB, which holds %zu tokens",
                     self->count, self->limit - self->count,
-                    DIVIDE_UP(budget_bytes_for(engine, self->limit), MEBIBYTE),
+                    DIVIDE_UP(budget_bytes_for(engine, held), MEBIBYTE),
                     engine->budget.limit / MEBIBYTE, most);
     }
     return TL_OK;
@@ -68,6 +71,7 @@ static bool permits_stop(void *request, size_t size) {
 static tl_status take_options(tl_request *self, tl_engine *engine, const tl_options *options,
                               bool follows_text, tl_error *error) {
     TRY(engine_check_agreement(engine, options, error));
+    TRY(strategy_start(self, engine, options, error));
     TRY(set_limit(self, engine, options, error));
     self->ignore_eos = option_is_true(options, "ignore_eos");
     self->scores.wanted = option_given(options, "logprobs") != NULL;
@@ -121,6 +125,7 @@ void request_finish(tl_request *self, tl_finish_reason reason) {
         queue_leave(self);
     }
     speculation_finish(self);
+    strategy_finish(self, reason);
     self->engine = NULL;
     if (reason == TL_FINISH_STOP &&
         (self->guidance.steered || guidance_cut_thinking(&self->guidance))) {
@@ -143,6 +148,7 @@ void request_fail(tl_request *self, const tl_error *cause) {
 
 void request_free(tl_request *self) {
     speculation_finish(self);
+    strategy_finish(self, TL_FINISH_NONE);
     chooser_free(&self->chooser);
     guidance_free(&self->guidance);
     free(self->trace.steps);

@@ -8,6 +8,7 @@
 #include "decode/guidance.h"
 #include "decode/output.h"
 #include "decode/scores.h"
+#include "decode/search/strategy.h"
 #include "decode/trace.h"
 
 // Only the passes that a request took part in count, not the caller's time between steps.
@@ -46,6 +47,7 @@ struct tl_request {
     chooser chooser;
     guidance guidance;
     speculation speculation;
+    strategy strategy;
     scores scores;
     scores prompt_scores;  // from its second token
     trace trace;
@@ -54,6 +56,10 @@ struct tl_request {
     tl_finish_reason finish_reason;
     tl_error failure;
 };
+
+// The ids of a text prompt, which the caller frees.
+tl_status prompt_encode(tl_token **tokens, size_t *count, const tl_model *model, const char *text,
+                        size_t size, tl_error *error);
 
 // Makes a request with `n` sequences, and changes nothing in the engine but its guides.
 // `follows_text` says that the answer continues it, and is no text of its own.
@@ -91,15 +97,6 @@ int request_wanted_rows(const tl_request *self);
 // Whether its granted rows reach its last token.
 bool request_will_choose(const tl_request *self);
 
-// The rows of a pass, as requests add to them.
-typedef struct pass_rows {
-    row *rows;
-    int count;
-    size_t logit_count;
-    uint32_t *masks;  // [nodes of all the drafts, words of a mask]
-    size_t mask_count;
-} pass_rows;
-
 // Adds its granted rows and, if it will choose, its planned draft.
 tl_status request_propose(tl_request *self, pass_rows *pass, tl_error *error);
 
@@ -108,6 +105,15 @@ void request_commit(tl_request *self, const float *logits);
 
 // The position, without logits, after `drafted` more of `tokens`. Takes a number from `random`.
 position request_position(const tl_request *self, int drafted, tl_random *random);
+
+// Adds a chosen token to the answer, and sets `*reason` if that is where it ends.
+tl_status request_take(tl_finish_reason *reason, tl_request *self, const position *at,
+                       const choice *chosen, tl_error *error);
+
+// The same for the token that its sampler chooses when its strategy's logits are set against
+// others.
+tl_status request_choose_by_contrast(tl_finish_reason *reason, tl_request *self,
+                                     const contrast *how, tl_error *error);
 
 // Whether the answer would end with `token`, which its guide has taken.
 tl_status request_ends_after(bool *out, tl_request *self, tl_token token, tl_error *error);

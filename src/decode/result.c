@@ -128,6 +128,10 @@ static bool write_extras(buffer *out, const tl_request *request) {
     const guidance *guide = &first->guidance;
     tl_error failure = {TL_OK};
     tl_request_status(request, &failure);
+    if (request->strategy.has_score && !(buffer_append_text(out, ", \"score\": ") &&
+                                         number_append(out, (float)request->strategy.score))) {
+        return false;
+    }
     bool written = !guide->notes || !*guide->notes || write_notes(out, guide->notes);
     if (written && guide->validated) {
         written = buffer_printf(out, ", \"valid\": %s", first->failure.status ? "false" : "true");

@@ -4,6 +4,15 @@
 
 #include "model/forward.h"
 
+// The rows of a pass, as requests add to them.
+typedef struct pass_rows {
+    row *rows;
+    int count;
+    size_t logit_count;
+    uint32_t *masks;  // [nodes of all the drafts, words of a mask]
+    size_t mask_count;
+} pass_rows;
+
 // Writes `count` rows from rows[first] that append `tokens` to `sequence`, one after another. The
 // last `logit_rows` of them want logits.
 static inline void rows_chain(row *rows, int first, kv_sequence *sequence, const tl_token *tokens,

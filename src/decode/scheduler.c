@@ -18,7 +18,8 @@ typedef struct grants {
 } grants;
 
 static bool is_streaming(const tl_request *request) {
-    return request->timings.past_prompt && request_wanted_rows(request) == 1;
+    return request->timings.past_prompt &&
+           (size_t)request_wanted_rows(request) <= 1 + request->strategy.strand_count;
 }
 
 static void grant(grants *self, tl_request *request) {
@@ -131,7 +132,7 @@ static void charge(tl_request *request, double milliseconds) {
     timings->prompt_ms += milliseconds * prompt_share;
     timings->generate_ms += milliseconds * (1 - prompt_share);
     timings->forward_passes++;
-    timings->past_prompt = request->count > request->prompt_count;
+    timings->past_prompt = request->count > request->prompt_count || request->strategy.has_decided;
 }
 
 // After a failure nothing has changed.

@@ -2,6 +2,7 @@
 #include "decode/scores.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/buffer.h"
 
@@ -20,6 +21,22 @@ tl_status scores_add(scores *self, const float *logits, size_t width, tl_token t
                            logits, width, token, error));
     self->top_count += score.top_count;
     self->tokens[self->count++] = score;
+    return TL_OK;
+}
+
+tl_status scores_copy(scores *out, const scores *from, tl_error *error) {
+    *out = (scores){from->wanted, .alternatives = from->alternatives};
+    if (from->count == 0) {
+        return TL_OK;
+    }
+    if (!RESERVE(out->tokens, out->capacity, from->count) ||
+        !RESERVE(out->top, out->top_capacity, from->top_count + 1)) {
+        return FAIL_MEMORY(error);
+    }
+    memcpy(out->tokens, from->tokens, from->count * sizeof *out->tokens);
+    memcpy(out->top, from->top, from->top_count * sizeof *out->top);
+    out->count = from->count;
+    out->top_count = from->top_count;
     return TL_OK;
 }
 

@@ -27,6 +27,8 @@ typedef struct scores {
 tl_status scores_add(scores *self, const float *logits, size_t width, tl_token token,
                      tl_error *error);
 
+tl_status scores_copy(scores *out, const scores *from, tl_error *error);
+
 void scores_free(scores *self);
 
 #endif

@@ -2,6 +2,7 @@
 #include "decode/stop.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/sizes.h"
 
@@ -89,6 +90,22 @@ bool stop_filter_flush(stop_filter *self, buffer *out) {
     const size_t size = self->held_size;
     self->held_size = 0;
     return buffer_append(out, self->held, size);
+}
+
+size_t stop_filter_longest(const stop_filter *self) {
+    size_t longest = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        longest = MAX(longest, self->strings[i].size);
+    }
+    return longest;
+}
+
+bool stop_filter_finds(const stop_filter *self, const char *text, size_t size) {
+    bool found = false;
+    for (size_t i = 0; i < self->count && size > 0; i++) {
+        found = found || memmem(text, size, self->strings[i].text, self->strings[i].size);
+    }
+    return found;
 }
 
 void stop_filter_free(stop_filter *self) {

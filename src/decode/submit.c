@@ -62,7 +62,9 @@ tl_request *tl_request_sequence(const tl_request *request, size_t index) {
 }
 
 void tl_request_submit(tl_request *request) {
-    if (request->engine && request->place == PLACE_NONE) {
+    const bool is_filled = request->strategy.fills_sequences && request->owner &&
+                           request->owner->sequences[0] != request;
+    if (request->engine && request->place == PLACE_NONE && !is_filled) {
         queue_join(request);
     }
     for (size_t i = 0; i < request->sequence_count; i++) {

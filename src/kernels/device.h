@@ -68,6 +68,7 @@ typedef struct device_operations {
     void (*embed)(device *self, const matrix *table, const int *ids, int rows, bool add, float *x);
     // Moves the rows `kept` of x, which ascend, to its start.
     void (*keep)(device *self, float *x, int width, const int *kept, int count);
+    // With no `how`, the floats of `out` are taken as they are, and only its blocks are made.
     void (*normalize)(device *self, const norm *how, const float *x, int rows, const operand *out);
     // Several matrices on one input, as one parallel loop.
     void (*project)(device *self, const operand *in, int rows, const projection *list, int count);

@@ -1,6 +1,9 @@
 // The forward pass of every architecture.
 #include "model/forward.h"
 
+#include <string.h>
+
+#include "base/sizes.h"
 #include "model/runner.h"
 
 typedef struct pass {
@@ -59,7 +62,7 @@ static attention remember(const pass *p, const layer *l, int index) {
     return heads;
 }
 
-// Once the last layer's keys and values are stored, a row matters only if it wants logits.
+// Once the last layer's keys and values are stored, a row matters only if it is wanted.
 static void keep_wanted_rows(pass *p) {
     runner *memory = p->memory;
     p->rows = memory->wanted_count;
@@ -89,6 +92,43 @@ static void feed_forward(const pass *p, const layer *l) {
     add_to_x(p, &l->down, &expanded);
 }
 
+// Copies `state` to the row's place for that layer, if it has one.
+static void tap(const pass *p, const row *it, int index, const float *state) {
+    const size_t width = (size_t)p->memory->model->shape.width;
+    for (int i = 0; i < it->hidden.count; i++) {
+        if (it->hidden.layers[i] == index) {
+            memcpy(it->hidden.states + i * width, state, width * sizeof *state);
+        }
+    }
+}
+
+static void tap_input(const pass *p, const row *rows, int index) {
+    for (int i = 0; i < p->rows; i++) {
+        tap(p, &rows[i], index, p->memory->x + (size_t)i * p->memory->model->shape.width);
+    }
+}
+
+// Hands out the final states, and leaves only the rows that want logits.
+static operand finish_states(pass *p, const row *rows) {
+    runner *memory = p->memory;
+    const tl_model *model = memory->model;
+    const operand normed = normalize(p, &model->final_norm, takes_blocks(&model->output));
+    int kept = 0;
+    for (int i = 0; i < p->rows; i++) {
+        const row *it = &rows[memory->wanted[i]];
+        tap(p, it, model->shape.layer_count, normed.values + (size_t)i * normed.width);
+        if (it->wants_logits) {
+            memory->wanted[kept++] = i;
+        }
+    }
+    if (kept == p->rows) {
+        return normed;
+    }
+    p->rows = kept;
+    p->run->keep(p->device, memory->x, model->shape.width, memory->wanted, kept);
+    return normalize(p, &model->final_norm, takes_blocks(&model->output));
+}
+
 tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error) {
     TRY(runner_plan(self, rows, count, error));
     const tl_model *model = self->model;
@@ -97,6 +137,7 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
     embed(&p, model);  // x [rows, width]
     for (int i = 0; i < model->shape.layer_count; i++) {
         const layer *l = &model->layers[i];
+        tap_input(&p, rows, i);
         const attention heads = remember(&p, l, i);  // norm(x) -> queries; keys, values -> cache
         if (i == model->shape.layer_count - 1) {
             keep_wanted_rows(&p);
@@ -107,8 +148,23 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
         attend(&p, l, &heads);  // x += attention(queries, cache)
         feed_forward(&p, l);    // x += mlp(norm(x))
     }
-    const operand normed = normalize(&p, &model->final_norm, takes_blocks(&model->output));
+    const operand normed = finish_states(&p, rows);  // norm(x)
     p.run->project(p.device, &normed, p.rows,
                    &(projection){&model->output, logits, .masks = self->masks}, 1);
     return TL_OK;
+}
+
+void forward_exit(runner *self, const float *states, int count, bool normed, float *logits) {
+    const tl_model *model = self->model;
+    const size_t width = (size_t)model->shape.width;
+    const operand in = blocks_if(takes_blocks(&model->output), self->normed);
+    for (int first = 0; first < count; first += self->batch_size) {
+        const int rows = MIN(self->batch_size, count - first);
+        projection out = {.by = &model->output};
+        out.out = logits + (size_t)first * model->shape.vocabulary_size;
+        memcpy(normed ? self->x : in.values, states + first * width, rows * width * sizeof *states);
+        self->device->operations->normalize(self->device, normed ? &model->final_norm : NULL,
+                                            self->x, rows, &in);
+        self->device->operations->project(self->device, &in, rows, &out, 1);
+    }
 }

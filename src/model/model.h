@@ -58,6 +58,7 @@ struct tl_model {
     layer *layers;
     norm final_norm;
     linear output;  // [vocabulary_size, width]; shares token_embedding's data when tied
+    bool tied;
 
     generation_settings generation;
     tl_tokenizer *tokenizer;  // or NULL, for the reason in tokenizer_error

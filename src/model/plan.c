@@ -228,6 +228,7 @@ static tl_status bind_model(binder *self, tl_model *model) {
     TRY(bind_matrix(self, PART_TOKEN_EMBEDDING, &model->token_embedding));
     TRY(bind_matrix(self, PART_POSITION_EMBEDDING, &model->position_embedding));
     TRY(bind_norm(self, PART_FINAL_NORM, &model->final_norm));
+    model->tied = self->config->tied;
     TRY(self->config->tied ? check_tied_copy(self)
                            : bind_linear(self, PART_OUTPUT, &model->output));
     for (self->layer = 0; self->layer < model->shape.layer_count; self->layer++) {

@@ -184,6 +184,7 @@ tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error)
                     count);
     }
     TRY(admit_rows(self, rows, count, error));
+    int logit_count = 0;
     self->wanted_count = 0;
     self->place_count = count;
     for (int i = 0; i < count; i++) {
@@ -194,7 +195,9 @@ tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error)
             place_ancestors(self, rows, i);
         }
         if (rows[i].wants_logits) {
-            self->masks[self->wanted_count] = rows[i].mask;
+            self->masks[logit_count++] = rows[i].mask;
+        }
+        if (rows[i].wants_logits || taps_final_state(self, &rows[i].hidden)) {
             self->wanted[self->wanted_count++] = i;
         }
         if (self->model->rope_frequencies) {

@@ -25,14 +25,18 @@ struct runner {
     // The plan of the current pass.
     int *tokens;
     int *positions;
-    int *wanted;  // the rows that want logits
+    int *wanted;  // the rows that want logits or their final state
     int wanted_count;
-    const uint32_t **masks;  // of those rows
+    const uint32_t **masks;  // of the rows that want logits
     // Row i in its own sequence, for each row; then the places where a branch that starts in this
     // pass needs its own copy of an ancestor's key and value.
     kv_place *places;
     int place_count;
 };
+
+static inline bool taps_final_state(const runner *self, const taps *hidden) {
+    return hidden->count > 0 && hidden->layers[hidden->count - 1] == self->model->shape.layer_count;
+}
 
 // Checks the rows, gives each a place in its sequence and fills in the plan.
 tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error);

@@ -27,8 +27,8 @@ static tl_status check_settings(const tl_beam_settings *it, tl_error *error) {
         return FAIL(error, TL_ERR_ARGUMENT, "num_beam_groups, %zu, must divide num_beams, %zu",
                     it->groups, it->beams);
     }
-    if (!(it->diversity_penalty >= 0 && it->diversity_penalty <= 1e6 &&
-          it->length_penalty >= -10 && it->length_penalty <= 10)) {
+    if (!(it->diversity_penalty >= 0 && it->diversity_penalty <= 1e6 && it->length_penalty >= -10 &&
+          it->length_penalty <= 10)) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "diversity_penalty must be from 0 to 1e6, and length_penalty from -10 to 10");
     }

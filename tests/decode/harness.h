@@ -101,6 +101,9 @@ static inline json_t *finish_whole(rig self, tl_request *request) {
 
 // Removes the parts of a result that depend on how the work was run.
 static inline json_t *without_work(json_t *result) {
+    for (size_t i = 0; i < json_array_size(json_object_get(result, "sequences")); i++) {
+        without_work(json_array_get(json_object_get(result, "sequences"), i));
+    }
     assert_int_equal(json_object_del(result, "drafts"), 0);
     assert_int_equal(json_object_del(result, "timings"), 0);
     assert_int_equal(json_object_del(json_object_get(result, "usage"), "cached_tokens"), 0);

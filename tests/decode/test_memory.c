@@ -31,14 +31,6 @@ static tl_request *submit_drawn(rig self, uint64_t seed) {
     return submit_ids(self, tokens, count, json);
 }
 
-static json_t *answers(rig self, tl_request *request) {
-    json_t *result = finish(self, request);
-    for (size_t i = 0; i < list_size(result, "sequences"); i++) {
-        without_work(json_array_get(json_object_get(result, "sequences"), i));
-    }
-    return result;
-}
-
 // Returns how many times a request was sent back to wait.
 static int64_t run_crowded(const char *settings, size_t pages, json_t *const *alone) {
     rig self = rig_open("llama", settings);
@@ -56,7 +48,7 @@ static int64_t run_crowded(const char *settings, size_t pages, json_t *const *al
     // The main model's pages, at their most within a pass, where drafts branch.
     assert_true(cache_bytes_taken(runner_cache(self.engine->runner)) <= limit);
     for (size_t i = 0; i < REQUESTS; i++) {
-        json_t *result = answers(self, requests[i]);
+        json_t *result = finish(self, requests[i]);
         assert_true(json_equal(result, alone[i]));
         json_decref(result);
     }
@@ -70,7 +62,7 @@ static void check_crowds(const char *roomy, const char *narrow) {
     rig self = rig_open("llama", roomy);
     for (size_t i = 0; i < REQUESTS; i++) {
         rig_forget_prefixes(self);
-        alone[i] = answers(self, submit_drawn(self, i));
+        alone[i] = finish(self, submit_drawn(self, i));
     }
     assert_int_equal(tl_engine_get(self.engine, TL_ENGINE_PREEMPTIONS), 0);
     rig_close(self);

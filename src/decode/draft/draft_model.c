@@ -1,11 +1,9 @@
 // Drafts from a smaller model (Leviathan et al. 2023, arXiv 2211.17192). It chooses as the target
 // will, with the same random numbers, so it is often right at any temperature.
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/sizes.h"
 #include "decode/request.h"
-#include "tokenloom/sequence.h"
 
 typedef struct drafting {
     tl_sequence *sequence;
@@ -18,15 +16,11 @@ static tl_status start(drafting *self, const tl_request *request, tl_error *erro
     const tl_engine *engine = request->engine;
     const speculation *settings = &request->speculation;
     const size_t width = engine->choosing.width;
-    const size_t own_width = engine->drafting.engine->choosing.width;
     const bool keeps_chances = settings->rule == ACCEPT_REJECTION;
-    self->logits = calloc(MAX(width, own_width), sizeof(float));
+    self->logits = companion_new_row(&engine->drafting, width);
     self->chances = keeps_chances ? calloc(settings->most_tokens * width, sizeof(float)) : NULL;
     if (!self->logits || (keeps_chances && !self->chances)) {
         return FAIL_MEMORY(error);
-    }
-    for (size_t i = own_width; i < width; i++) {
-        self->logits[i] = -INFINITY;
     }
     return tl_sequence_new(&self->sequence, engine->drafting.engine, error);
 }

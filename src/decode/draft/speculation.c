@@ -15,7 +15,7 @@ static const drafter *const DRAFTERS[] = {
 static tl_status choose_drafter(tl_request *request, const tl_engine *engine,
                                 const tl_options *options, tl_error *error) {
     speculation *self = &request->speculation;
-    const char *name = option_text(options, "draft", "auto");
+    const char *name = request->strategy.method ? "none" : option_text(options, "draft", "auto");
     for (size_t i = 0; i < COUNT_OF(DRAFTERS); i++) {
         self->source = strcmp(DRAFTERS[i]->name, name) == 0 ? DRAFTERS[i] : self->source;
     }

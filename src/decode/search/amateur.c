@@ -4,7 +4,6 @@
 
 #include "base/sizes.h"
 #include "decode/request.h"
-#include "tokenloom/sequence.h"
 
 typedef struct contrasting {
     double weight;
@@ -44,4 +43,5 @@ static void finish(tl_request *request, tl_finish_reason reason) {
     free(((contrasting *)request->strategy.memory)->logits);
 }
 
-const method AMATEUR_METHOD = {"amateur_model", false, sizeof(contrasting), NULL, start, decide, finish};
+const method AMATEUR_METHOD = {"amateur_model", false, sizeof(contrasting), NULL, start,
+                               decide,          finish};

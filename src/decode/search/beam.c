@@ -65,10 +65,10 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
 static position position_of(const tl_request *request, const beam *it) {
     const searching *self = request->strategy.memory;
     const cargo *own = it->cargo;
-    const size_t row = own ? 1 + (size_t)(it - self->beams.live) : 0;
+    const size_t place = own ? 1 + (size_t)(it - self->beams.live) : 0;
     tl_guide_state *guide = own ? own->guide : request->guidance.state;
     return (position){
-        .logits = request->strategy.logits + row * request->engine->choosing.width,
+        .logits = request->strategy.logits + place * request->engine->choosing.width,
         .history = {it->tokens, it->count, request->prompt_count},
         .guide = guide,
         .finishing = guide && it->count - request->prompt_count >= request->guidance.finish_after,
@@ -95,7 +95,8 @@ static tl_status meets_stop(bool *out, const tl_request *request, const beam *it
     bool written = true;
     for (size_t i = first; i < it->count && written && request->output.tokenizer; i++) {
         size_t size = 0;
-        const char *bytes = tl_tokenizer_token_bytes(request->output.tokenizer, it->tokens[i], &size);
+        const char *bytes =
+            tl_tokenizer_token_bytes(request->output.tokenizer, it->tokens[i], &size);
         written = !bytes || buffer_append(&tail, bytes, size);
     }
     *out = written && stop_filter_finds(stops, tail.data, tail.size);

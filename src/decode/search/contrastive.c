@@ -7,12 +7,12 @@
 #include "decode/request.h"
 #include "kernels/kernels.h"
 
-enum { DEFAULT_CANDIDATES = 4, MAX_CANDIDATES = 64 };
+enum { DEFAULT_CANDIDATES = 4 };
 
 typedef struct trying {
     double alpha;
-    tl_logprob candidates[MAX_CANDIDATES];
-    kv_sequence cached[MAX_CANDIDATES];
+    tl_logprob candidates[MAX_STRANDS];
+    kv_sequence cached[MAX_STRANDS];
     bool steered;
     float *states;     // [candidates, width]
     tl_token *tokens;  // [candidates, count + 1]
@@ -22,9 +22,9 @@ typedef struct trying {
 
 static tl_status check(const tl_options *options, tl_error *error) {
     const int64_t count = option_integer(options, "top_k", DEFAULT_CANDIDATES);
-    if (count < 1 || count > MAX_CANDIDATES) {
+    if (count < 1 || count > MAX_STRANDS) {
         return FAIL(error, TL_ERR_ARGUMENT, "with penalty_alpha, top_k must be from 1 to %d",
-                    MAX_CANDIDATES);
+                    MAX_STRANDS);
     }
     return TL_OK;
 }
@@ -63,7 +63,7 @@ static tl_status take_best(tl_finish_reason *reason, tl_request *request, tl_err
     strategy *plan = &request->strategy;
     trying *self = plan->memory;
     const size_t width = (size_t)request->engine->model->shape.width;
-    const size_t row = request->engine->choosing.width;
+    const size_t size = request->engine->choosing.width;
     const size_t best = best_candidate(request, width);
     const size_t count = request->count;
     if (!RESERVE(plan->states, self->context_capacity, (count + 1) * width)) {
@@ -78,7 +78,7 @@ static tl_status take_best(tl_finish_reason *reason, tl_request *request, tl_err
         request->cached = self->cached[best];
         self->cached[best] = before;
         memcpy(plan->states + count * width, self->states + best * width, width * sizeof(float));
-        memcpy(plan->logits, plan->logits + (1 + best) * row, row * sizeof(float));
+        memcpy(plan->logits, plan->logits + (1 + best) * size, size * sizeof(float));
     }
     strategy_drop_pages(request);
     return TL_OK;
@@ -121,4 +121,5 @@ static void finish(tl_request *request, tl_finish_reason reason) {
     free(self->tokens);
 }
 
-const method CONTRASTIVE_METHOD = {"penalty_alpha", true, sizeof(trying), check, start, decide, finish};
+const method CONTRASTIVE_METHOD = {"penalty_alpha", true,   sizeof(trying), check,
+                                   start,           decide, finish};

@@ -27,7 +27,9 @@ static bool is_bucket(const char *text) {
 static void take_bucket(layered *self, const tl_model *model, bool low) {
     const int count = model->shape.layer_count;
     const bool deep = count > 2 * BUCKET_LAYERS;
-    const int first = low ? (model->tied ? MIN(2, count - 1) : 0) : deep ? count - BUCKET_LAYERS : count / 2;
+    const int first = low    ? (model->tied ? MIN(2, count - 1) : 0)
+                      : deep ? count - BUCKET_LAYERS
+                             : count / 2;
     const int end = !low ? count : deep ? BUCKET_LAYERS : count / 2;
     for (int index = first; index < MAX(end, first + 1); index += 2) {
         self->layers[self->count++] = index;
@@ -71,7 +73,8 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
         TRY(take_list(self, text, error));
     }
     if (self->layers[self->count - 1] >= shape->layer_count) {
-        return FAIL(error, TL_ERR_ARGUMENT, "dola_layers: %d is not early; this model's are 0 to %d",
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "dola_layers: %d is not early; this model's are 0 to %d",
                     self->layers[self->count - 1], shape->layer_count - 1);
     }
     self->normed = option_is_true(options, "dola_norm");
@@ -88,7 +91,8 @@ static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error 
     forward_exit(request->engine->runner, self->states, self->count, self->normed, self->logits);
     contrast how;
     TRY(contrast_of_layers(&how, request->strategy.logits, self->logits, (size_t)self->count,
-                           request->engine->choosing.width, self->plausibility, self->rules, error));
+                           request->engine->choosing.width, self->plausibility, self->rules,
+                           error));
     return request_choose_by_contrast(reason, request, &how, error);
 }
 

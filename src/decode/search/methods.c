@@ -72,6 +72,9 @@ static const char *first_misfit(const method *it, const tl_options *options) {
             return name;
         }
     }
+    if (it->searches && option_is(options, "watermark_place", "after_filters")) {
+        return "watermark_place after_filters";
+    }
     if (option_given(options, "draft") && !option_is(options, "draft", "none") &&
         !option_is(options, "draft", "auto")) {
         return "draft";

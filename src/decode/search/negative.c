@@ -71,4 +71,5 @@ static void finish(tl_request *request, tl_finish_reason reason) {
     free(((negative *)request->strategy.memory)->tokens);
 }
 
-const method GUIDANCE_METHOD = {"guidance_scale", false, sizeof(negative), NULL, start, decide, finish};
+const method GUIDANCE_METHOD = {"guidance_scale", false, sizeof(negative), NULL, start,
+                                decide,           finish};

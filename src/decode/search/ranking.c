@@ -1,6 +1,4 @@
 // The best tokens at a position, for the methods that search.
-#include <string.h>
-
 #include "decode/request.h"
 #include "sample/row.h"
 #include "sample/sampler.h"
@@ -14,24 +12,39 @@ typedef struct ranking {
     size_t count;
 } ranking;
 
-static tl_status rank_under(ranking *self, unsigned flags, tl_error *error) {
+static tl_status fill_scores(ranking *self, bool penalized, unsigned flags, tl_error *error) {
     choice_memory *memory = &self->request->engine->choosing;
+    const tl_sampling *sampling = &self->request->chooser.sampling;
     const position *at = self->at;
-    float *scores = memory->masked;
+    float *values = memory->masked;
     row_scale scale = {0, 0};
     if (!self->renormalize) {
         TRY(row_measure(&scale, at->logits, memory->width, error));
     }
     for (size_t i = 0; i < memory->width; i++) {
-        scores[i] = row_logprob(scale, at->logits[i]);
+        values[i] = row_logprob(scale, at->logits[i]);
+    }
+    if (penalized) {
+        TRY(sampler_penalize(values, memory->sampler, sampling, &at->history, error));
     }
     if (at->guide) {
-        TRY(choice_mask(memory, scores, at->guide, flags, error));
+        TRY(tl_guide_apply(values, memory->width, at->guide, flags, error));
     }
-    TRY(sampler_adjust(scores, memory->sampler, &self->request->chooser.sampling, &at->history, error));
-    self->count = row_top(self->best, self->wanted, scores, memory->width);
+    TRY(sampler_ban(values, memory->sampler, sampling, &at->history, error));
+    self->count = row_top(self->best, self->wanted, values, memory->width);
+    return TL_OK;
+}
+
+// A processor that rules out all that the guide allows yields to it.
+static tl_status rank_under(ranking *self, unsigned flags, tl_error *error) {
+    const choice_memory *memory = &self->request->engine->choosing;
+    TRY(fill_scores(self, true, flags, error));
+    if (self->count == 0 && self->at->guide) {
+        TRY(fill_scores(self, false, flags, error));
+    }
     if (self->renormalize || self->count == 0) {
-        TRY(row_measure(&scale, scores, memory->width, error));
+        row_scale scale;
+        TRY(row_measure(&scale, memory->masked, memory->width, error));
         for (size_t i = 0; i < self->count; i++) {
             self->best[i].logprob = row_logprob(scale, self->best[i].logprob);
         }

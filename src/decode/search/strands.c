@@ -5,7 +5,6 @@
 
 #include "base/sizes.h"
 #include "decode/request.h"
-#include "tokenloom/sequence.h"
 
 tl_status strategy_start(tl_request *request, const tl_engine *engine, const tl_options *options,
                          tl_error *error) {
@@ -16,15 +15,15 @@ tl_status strategy_start(tl_request *request, const tl_engine *engine, const tl_
         return TL_OK;
     }
     self->memory = calloc(1, self->method->memory_size);
-    if (!self->memory) {
+    self->strands = calloc(MAX_STRANDS, sizeof *self->strands);
+    if (!self->memory || !self->strands) {
         return FAIL_MEMORY(error);
     }
     TRY(self->method->start(request, engine, options, error));
     const size_t rows = 1 + self->most_strands;
-    self->strands = calloc(rows, sizeof *self->strands);
     self->arriving = calloc(rows, sizeof *self->arriving);
     self->logits = calloc(rows * engine->choosing.width, sizeof *self->logits);
-    return self->strands && self->arriving && self->logits ? TL_OK : FAIL_MEMORY(error);
+    return self->arriving && self->logits ? TL_OK : FAIL_MEMORY(error);
 }
 
 void strategy_finish(tl_request *request, tl_finish_reason reason) {
@@ -134,7 +133,8 @@ tl_status strategy_commit(tl_finish_reason *reason, tl_request *request, const f
     strategy *self = &request->strategy;
     const size_t width = request->engine->choosing.width;
     for (size_t i = 0; i < self->arriving_count; i++) {
-        memcpy(self->logits + self->arriving[i] * width, logits + i * width, width * sizeof *logits);
+        memcpy(self->logits + self->arriving[i] * width, logits + i * width,
+               width * sizeof *logits);
     }
     TRY(fork_strands(request, error));
     if (request_wanted_rows(request) > 0) {

@@ -6,7 +6,9 @@
 #include "decode/choice.h"
 #include "decode/options.h"
 #include "decode/rows.h"
-#include "tokenloom/engine.h"
+#include "tokenloom/sequence.h"
+
+enum { MAX_STRANDS = 64 };
 
 // Another sequence of the same model. Its method owns `cached` and `tokens`.
 typedef struct strand {
@@ -90,7 +92,8 @@ tl_status strategy_commit(tl_finish_reason *reason, tl_request *request, const f
 
 // Writes the best `*count` tokens at a position, or fewer: those that its guide allows within the
 // budget, by their log-probabilities after penalties, bans and bias. Beams apply these to the
-// model's log-probabilities, and do not `renormalize`. `*steered` says that the budget took the best.
+// model's log-probabilities, and do not `renormalize`. `*steered` says that the budget took the
+// best.
 tl_status strategy_rank(tl_logprob *best, size_t *count, bool *steered, tl_request *request,
                         const position *at, bool renormalize, tl_error *error);
 
