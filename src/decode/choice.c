@@ -99,7 +99,8 @@ static tl_status rescore(const attempt *self, const float *logits, tl_error *err
     } else {
         memcpy(memory->penalized, logits, memory->width * sizeof *logits);
     }
-    TRY(sampler_penalize(memory->penalized, memory->sampler, self->sampling, &self->at->history, error));
+    TRY(sampler_penalize(memory->penalized, memory->sampler, self->sampling, &self->at->history,
+                         error));
     self->out->sampler_ms += system_milliseconds() - start;
     return TL_OK;
 }

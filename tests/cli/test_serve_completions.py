@@ -167,3 +167,16 @@ def test_a_seeded_request_is_the_same_after_being_recomputed(serve):
         together = server.post(PATH, body | {"prompt": prompts})["choices"]
         assert server.metrics()["preemptions_total"] > 0
     assert [bits_of(choice) for choice in together] == [bits_of(choice) for choice in alone]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_beams_need_no_temperature_and_fill_the_choices(server, stream):
+    fields = {"num_beams": 3, "ignore_eos": True}
+    create = server.client.completions.create
+    answer = create(model="any", prompt="Once", n=3, stream=stream, extra_body=fields)
+    texts = ["", "", ""]
+    for part in answer if stream else [answer]:
+        for choice in part.choices:
+            texts[choice.index] += choice.text
+    assert all(texts)
+    assert texts[0] == create(model="any", prompt="Once", extra_body=fields).choices[0].text

@@ -199,13 +199,24 @@ static bool check_alternatives(const settings *self, const char *option) {
            REFUSE(self->why, param, "%s: the limit is %d", param, MAX_ALTERNATIVES);
 }
 
+static double settings_number(const settings *self, const char *option, double otherwise) {
+    const char *json = json_string_value(json_object_get(self->chosen, option));
+    return json ? strtod(json + (*json == '"'), NULL) : otherwise;
+}
+
+// The protocol's temperature is for drawing tokens, which a search does not.
+static bool searches(const settings *self) {
+    return settings_number(self, "num_beams", 1) > 1 ||
+           settings_number(self, "penalty_alpha", 0) > 0;
+}
+
 bool settings_complete(settings *self, const exchange *owner, const char *max_tokens) {
-    return take_defaults(self, owner) && set_default(self, "temperature", "1") &&
+    return take_defaults(self, owner) &&
+           (searches(self) || set_default(self, "temperature", "1")) &&
            set_default(self, "max_tokens", max_tokens) && check_alternatives(self, "logprobs") &&
            check_alternatives(self, "prompt_logprobs");
 }
 
 json_int_t settings_integer(const settings *self, const char *option, json_int_t otherwise) {
-    const char *json = json_string_value(json_object_get(self->chosen, option));
-    return json ? (json_int_t)strtod(json + (*json == '"'), NULL) : otherwise;
+    return (json_int_t)settings_number(self, option, (double)otherwise);
 }
