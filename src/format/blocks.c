@@ -8,8 +8,9 @@
 
 #include "base/half.h"
 #include "base/sizes.h"
+#include "format/unpack.h"
 
-enum { SHORT_BLOCK = 32, LONG_BLOCK = 256, MAGNITUDE_BITS = 0x7FFFFFFF };
+enum { MAGNITUDE_BITS = 0x7FFFFFFF };
 
 static uint16_t load_half(const uint8_t *bytes) {
     uint16_t bits;
@@ -185,26 +186,21 @@ static void encode_q4_0(const float *values, void *blocks, size_t count) {
     }
 }
 
-// Each half of a block has four runs of 32 values. Run r takes its low bits from nibble r / 2 of
-// the (r % 2)th 32 bytes of the half's `low`, and its high bits from bit pair r of its `high`.
-static void decode_q6_k(const void *blocks, float *values, size_t count) {
-    const block_q6_k *next = blocks;
-    for (size_t done = 0; done < count; done += LONG_BLOCK) {
-        const block_q6_k block = *next++;
-        const float scale = float_from_f16(load_half(block.scale));
-        for (size_t group = 0; group < COUNT_OF(block.group_scales); group++) {
-            const size_t half = group / 8;
-            const size_t run = group / 2 % 4;
-            const uint8_t *low = block.low + 64 * half + 16 * (group % 4);
-            const uint8_t *high = block.high + 32 * half + 16 * (group % 2);
-            const float group_scale = scale * (float)block.group_scales[group];
-            for (size_t i = 0; i < 16; i++) {
-                const int code = (low[i] >> (run / 2 * 4) & 15) | (high[i] >> (run * 2) & 3) << 4;
-                values[done + 16 * group + i] = group_scale * (float)(code - 32);
-            }
-        }
+#define DEFINE_DECODE(name, type)                                       \
+    static void name(const void *blocks, float *values, size_t count) { \
+        decode_unpacked(type, blocks, values, count);                   \
     }
-}
+
+DEFINE_DECODE(decode_q6_k, BLOCK_Q6_K)
+DEFINE_DECODE(decode_q4_1, BLOCK_Q4_1)
+DEFINE_DECODE(decode_q5_0, BLOCK_Q5_0)
+DEFINE_DECODE(decode_q5_1, BLOCK_Q5_1)
+DEFINE_DECODE(decode_q2_k, BLOCK_Q2_K)
+DEFINE_DECODE(decode_q3_k, BLOCK_Q3_K)
+DEFINE_DECODE(decode_q4_k, BLOCK_Q4_K)
+DEFINE_DECODE(decode_q5_k, BLOCK_Q5_K)
+DEFINE_DECODE(decode_iq4_nl, BLOCK_IQ4_NL)
+DEFINE_DECODE(decode_iq4_xs, BLOCK_IQ4_XS)
 
 const block_traits BLOCK_TRAITS[BLOCK_TYPE_COUNT] = {
     [BLOCK_F32] = {"f32", 1, 4, decode_f32, encode_f32},
@@ -213,4 +209,13 @@ const block_traits BLOCK_TRAITS[BLOCK_TYPE_COUNT] = {
     [BLOCK_Q8_0] = {"q8_0", SHORT_BLOCK, sizeof(block_q8_0), decode_q8_0, encode_q8_0},
     [BLOCK_Q4_0] = {"q4_0", SHORT_BLOCK, sizeof(block_q4_0), decode_q4_0, encode_q4_0},
     [BLOCK_Q6_K] = {"q6_k", LONG_BLOCK, sizeof(block_q6_k), decode_q6_k, NULL},
+    [BLOCK_Q4_1] = {"q4_1", SHORT_BLOCK, sizeof(block_q4_1), decode_q4_1, NULL},
+    [BLOCK_Q5_0] = {"q5_0", SHORT_BLOCK, sizeof(block_q5_0), decode_q5_0, NULL},
+    [BLOCK_Q5_1] = {"q5_1", SHORT_BLOCK, sizeof(block_q5_1), decode_q5_1, NULL},
+    [BLOCK_Q2_K] = {"q2_k", LONG_BLOCK, sizeof(block_q2_k), decode_q2_k, NULL},
+    [BLOCK_Q3_K] = {"q3_k", LONG_BLOCK, sizeof(block_q3_k), decode_q3_k, NULL},
+    [BLOCK_Q4_K] = {"q4_k", LONG_BLOCK, sizeof(block_q4_k), decode_q4_k, NULL},
+    [BLOCK_Q5_K] = {"q5_k", LONG_BLOCK, sizeof(block_q5_k), decode_q5_k, NULL},
+    [BLOCK_IQ4_NL] = {"iq4_nl", SHORT_BLOCK, sizeof(block_iq4_nl), decode_iq4_nl, NULL},
+    [BLOCK_IQ4_XS] = {"iq4_xs", LONG_BLOCK, sizeof(block_iq4_xs), decode_iq4_xs, NULL},
 };

@@ -32,7 +32,7 @@ tl_status tensor_check_type(const tensor *self, tl_error *error) {
     }
     return FAIL(error, TL_ERR_UNSUPPORTED,
                 "%s: tensor %s has type %s, which is not supported; use a model stored as F32, "
-                "F16, BF16, Q8_0 or Q4_0",
+                "F16, BF16, Q8_0, Q4_0, Q4_1, Q5_0, Q5_1, Q2_K to Q6_K, IQ4_NL or IQ4_XS",
                 self->path, self->name, self->type_name);
 }
 

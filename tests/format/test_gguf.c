@@ -4,7 +4,7 @@
 #include "format/gguf.h"
 #include "format/writing.h"
 
-enum { TYPE_F32 = 0, TYPE_Q8_0 = 8, TYPE_Q4_K = 12, TYPE_IQ4_NL = 20, TYPE_I64 = 27 };
+enum { TYPE_F32 = 0, TYPE_Q8_0 = 8, TYPE_IQ2_XS = 17, TYPE_MXFP4 = 39, TYPE_I64 = 27 };
 
 static buffer start(uint32_t version, uint64_t tensors, uint64_t keys) {
     buffer file = {0};
@@ -247,7 +247,7 @@ TEST(an_unsupported_type_is_named_only_when_it_is_needed) {
         int type;
         const char *words;
     } cases[] = {
-        {TYPE_Q4_K, "x has type Q4_K"}, {TYPE_IQ4_NL, "type IQ4_NL"}, {TYPE_I64, "type I64"}};
+        {TYPE_IQ2_XS, "x has type IQ2_XS"}, {TYPE_MXFP4, "type MXFP4"}, {TYPE_I64, "type I64"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         gguf_file file = opened(two_tensors("x", 1, 256, cases[i].type, 64));
         ASSERT_OK(tensor_check_type(tensor_list_find(&file.tensors, "good"), &error));

@@ -110,10 +110,11 @@ TEST(sizes_past_the_limits_are_refused) {
 }
 
 TEST(a_tensor_of_an_unsupported_type_or_for_rope_scaling_is_named) {
-    enum { TYPE_AT = 4 + 2 * 8, TYPE_Q4_K = 12 };
+    enum { TYPE_AT = 4 + 2 * 8, TYPE_IQ2_XS = 17 };
     buffer file = read_whole(fixture("llama-q4_0", ".gguf").text);
-    after_string(&file, "blk.0.ffn_up.weight")[TYPE_AT] = TYPE_Q4_K;
-    assert_refused(save(&file, "k.gguf"), TL_ERR_UNSUPPORTED, "blk.0.ffn_up.weight has type Q4_K");
+    after_string(&file, "blk.0.ffn_up.weight")[TYPE_AT] = TYPE_IQ2_XS;
+    assert_refused(save(&file, "k.gguf"), TL_ERR_UNSUPPORTED,
+                   "blk.0.ffn_up.weight has type IQ2_XS");
 
     static const char name[] = "rope_freqs.weight";  // as long as the name that it replaces
     file = read_whole(fixture("llama", ".gguf").text);

@@ -1,7 +1,7 @@
 """Makes tests/fixtures/blocks with the gguf package, and RoPE frequencies with transformers.
 
 values.f32 holds the inputs, TYPE.blocks their encoding, and TYPE.f32 what that decodes to. The
-package cannot encode Q6_K, so those blocks are random.
+package cannot encode the K and IQ types, so those blocks are random.
 """
 
 from pathlib import Path
@@ -16,6 +16,16 @@ from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 FOLDER = FIXTURES / "blocks"
 BLOCK = 32
+# Where the f16 fields of a random block lie.
+HALF_OFFSETS = {
+    Type.Q6_K: (208,),
+    Type.Q2_K: (80, 82),
+    Type.Q3_K: (108,),
+    Type.Q4_K: (0, 2),
+    Type.Q5_K: (0, 2),
+    Type.IQ4_NL: (0,),
+    Type.IQ4_XS: (0,),
+}
 
 
 def make_values(random: np.random.Generator) -> NDArray[np.float32]:
@@ -41,12 +51,15 @@ def write_blocks() -> None:
     random = np.random.default_rng(0)
     values = make_values(random)
     values.tofile(FOLDER / "values.f32")
-    kinds = (Type.F32, Type.F16, Type.BF16, Type.Q8_0, Type.Q4_0)
+    kinds = (Type.F32, Type.F16, Type.BF16, Type.Q8_0, Type.Q4_0, Type.Q4_1, Type.Q5_0, Type.Q5_1)
     encoded = {kind: gguf.quantize(values, kind).view(np.uint8) for kind in kinds}
-    long_block, long_bytes = gguf.GGML_QUANT_SIZES[Type.Q6_K]
-    blocks = random.integers(0, 256, (values.size // long_block, long_bytes), dtype=np.uint8)
-    blocks[:, -2:] = random.uniform(-1, 1, (len(blocks), 1)).astype("<f2").view(np.uint8)
-    encoded[Type.Q6_K] = blocks
+    for kind, offsets in HALF_OFFSETS.items():
+        block_values, block_bytes = gguf.GGML_QUANT_SIZES[kind]
+        blocks = random.integers(0, 256, (values.size // block_values, block_bytes), dtype=np.uint8)
+        for offset in offsets:
+            halves = random.uniform(-1, 1, (len(blocks), 1)).astype("<f2")
+            blocks[:, offset : offset + 2] = halves.view(np.uint8)
+        encoded[kind] = blocks
     for kind, data in encoded.items():
         data.tofile(FOLDER / f"{kind.name.lower()}.blocks")
         gguf.dequantize(data, kind).astype("<f4").tofile(FOLDER / f"{kind.name.lower()}.f32")
