@@ -1,4 +1,4 @@
-// Decodes and encodes each block type, with the results of the reference quantisers of GGUF.
+// Decodes each block type, and encodes the floats.
 // Inner loops have fixed lengths and local operands, so that the compiler turns them into vectors.
 #include "format/blocks.h"
 
@@ -8,9 +8,8 @@
 
 #include "base/half.h"
 #include "base/sizes.h"
+#include "format/quantize.h"
 #include "format/unpack.h"
-
-enum { MAGNITUDE_BITS = 0x7FFFFFFF };
 
 static uint16_t load_half(const uint8_t *bytes) {
     uint16_t bits;
@@ -86,21 +85,6 @@ static void encode_bf16(const float *values, void *blocks, size_t count) {
     }
 }
 
-// Magnitudes are ordered as their bits are, with NaN on top.
-static int32_t largest_magnitude_bits(const float *values) {
-    int32_t largest = 0;
-    for (int i = 0; i < SHORT_BLOCK; i++) {
-        const int32_t bits = (int32_t)(float_to_bits(values[i]) & MAGNITUDE_BITS);
-        largest = MAX(largest, bits);
-    }
-    return largest;
-}
-
-// If not, the scale's f16 is zero, infinite or NaN, and the codes do not matter.
-static bool can_divide_by(float scale) {
-    return isfinite(scale) && fabsf(scale) > 0x1p-128F;
-}
-
 static void decode_q8_0(const void *blocks, float *values, size_t count) {
     const block_q8_0 *next = blocks;
     for (size_t done = 0; done < count; done += SHORT_BLOCK) {
@@ -109,24 +93,6 @@ static void decode_q8_0(const void *blocks, float *values, size_t count) {
         for (size_t i = 0; i < SHORT_BLOCK; i++) {
             values[done + i] = scale * (float)block.codes[i];
         }
-    }
-}
-
-static void encode_q8_0(const float *values, void *blocks, size_t count) {
-    block_q8_0 *block = blocks;
-    for (const float *end = values + count; values < end; values += SHORT_BLOCK, block++) {
-        const float scale = float_from_bits((uint32_t)largest_magnitude_bits(values)) / 127;
-        int8_t codes[SHORT_BLOCK] = {0};
-        if (can_divide_by(scale)) {
-            const float inverse = 1 / scale;
-            for (int i = 0; i < SHORT_BLOCK; i++) {
-                // Adding the float just below a half, then truncating, is exactly roundf.
-                const float scaled = values[i] * inverse;
-                codes[i] = (int8_t)(scaled + copysignf(0x1.FFFFFEp-2F, scaled));
-            }
-        }
-        store_half(block->scale, float_to_f16(scale));
-        memcpy(block->codes, codes, sizeof codes);
     }
 }
 
@@ -139,50 +105,6 @@ static void decode_q4_0(const void *blocks, float *values, size_t count) {
             values[done + i] = scale * (float)((block.codes[i] & 15) - 8);
             values[done + i + SHORT_BLOCK / 2] = scale * (float)((block.codes[i] >> 4) - 8);
         }
-    }
-}
-
-// The first value of the largest magnitude, with its sign; +0 for a block of zeros.
-static float extreme_value(const float *values) {
-    const uint32_t largest = (uint32_t)largest_magnitude_bits(values);
-    int positives = 0;
-    int negatives = 0;
-    for (int i = 0; i < SHORT_BLOCK; i++) {
-        positives += float_to_bits(values[i]) == largest;
-        negatives += float_to_bits(values[i]) == (largest | 0x80000000);
-    }
-    if (largest == 0 || positives * negatives == 0) {
-        return float_from_bits(largest | (uint32_t)(largest != 0 && positives == 0) << 31);
-    }
-    while ((float_to_bits(*values) & MAGNITUDE_BITS) != largest) {
-        values++;
-    }
-    return *values;
-}
-
-// `scaled` is from -8 to 8; the code of 8 would be 16, and becomes 15.
-static int nibble_of(float scaled) {
-    const int code = (int)(scaled + 8.5F);
-    return code - (code >> 4);
-}
-
-static void encode_q4_0(const float *values, void *blocks, size_t count) {
-    block_q4_0 *block = blocks;
-    for (const float *end = values + count; values < end; values += SHORT_BLOCK, block++) {
-        const float scale = extreme_value(values) / -8;
-        uint8_t codes[SHORT_BLOCK / 2];
-        memset(codes, 0x88, sizeof codes);
-        if (can_divide_by(scale)) {
-            const float inverse = 1 / scale;
-            float local[SHORT_BLOCK];
-            memcpy(local, values, sizeof local);
-            for (size_t i = 0; i < sizeof codes; i++) {
-                codes[i] = (uint8_t)(nibble_of(local[i] * inverse) |
-                                     nibble_of(local[i + sizeof codes] * inverse) << 4);
-            }
-        }
-        store_half(block->scale, float_to_f16(scale));
-        memcpy(block->codes, codes, sizeof codes);
     }
 }
 
@@ -206,15 +128,15 @@ const block_traits BLOCK_TRAITS[BLOCK_TYPE_COUNT] = {
     [BLOCK_F32] = {"f32", 1, 4, decode_f32, encode_f32},
     [BLOCK_F16] = {"f16", 1, 2, decode_f16, encode_f16},
     [BLOCK_BF16] = {"bf16", 1, 2, decode_bf16, encode_bf16},
-    [BLOCK_Q8_0] = {"q8_0", SHORT_BLOCK, sizeof(block_q8_0), decode_q8_0, encode_q8_0},
-    [BLOCK_Q4_0] = {"q4_0", SHORT_BLOCK, sizeof(block_q4_0), decode_q4_0, encode_q4_0},
-    [BLOCK_Q6_K] = {"q6_k", LONG_BLOCK, sizeof(block_q6_k), decode_q6_k, NULL},
-    [BLOCK_Q4_1] = {"q4_1", SHORT_BLOCK, sizeof(block_q4_1), decode_q4_1, NULL},
-    [BLOCK_Q5_0] = {"q5_0", SHORT_BLOCK, sizeof(block_q5_0), decode_q5_0, NULL},
-    [BLOCK_Q5_1] = {"q5_1", SHORT_BLOCK, sizeof(block_q5_1), decode_q5_1, NULL},
+    [BLOCK_Q8_0] = {"q8_0", SHORT_BLOCK, sizeof(block_q8_0), decode_q8_0, quantize_q8_0},
+    [BLOCK_Q4_0] = {"q4_0", SHORT_BLOCK, sizeof(block_q4_0), decode_q4_0, quantize_q4_0},
+    [BLOCK_Q6_K] = {"q6_k", LONG_BLOCK, sizeof(block_q6_k), decode_q6_k, quantize_q6_k},
+    [BLOCK_Q4_1] = {"q4_1", SHORT_BLOCK, sizeof(block_q4_1), decode_q4_1, quantize_q4_1},
+    [BLOCK_Q5_0] = {"q5_0", SHORT_BLOCK, sizeof(block_q5_0), decode_q5_0, quantize_q5_0},
+    [BLOCK_Q5_1] = {"q5_1", SHORT_BLOCK, sizeof(block_q5_1), decode_q5_1, quantize_q5_1},
     [BLOCK_Q2_K] = {"q2_k", LONG_BLOCK, sizeof(block_q2_k), decode_q2_k, NULL},
     [BLOCK_Q3_K] = {"q3_k", LONG_BLOCK, sizeof(block_q3_k), decode_q3_k, NULL},
-    [BLOCK_Q4_K] = {"q4_k", LONG_BLOCK, sizeof(block_q4_k), decode_q4_k, NULL},
+    [BLOCK_Q4_K] = {"q4_k", LONG_BLOCK, sizeof(block_q4_k), decode_q4_k, quantize_q4_k},
     [BLOCK_Q5_K] = {"q5_k", LONG_BLOCK, sizeof(block_q5_k), decode_q5_k, NULL},
     [BLOCK_IQ4_NL] = {"iq4_nl", SHORT_BLOCK, sizeof(block_iq4_nl), decode_iq4_nl, NULL},
     [BLOCK_IQ4_XS] = {"iq4_xs", LONG_BLOCK, sizeof(block_iq4_xs), decode_iq4_xs, NULL},

@@ -35,8 +35,8 @@ TEST(every_type_decodes_to_the_reference_bits_at_any_alignment) {
     }
 }
 
-TEST(every_written_type_encodes_to_the_reference_bytes) {
-    static const block_type types[] = {BLOCK_F32, BLOCK_F16, BLOCK_BF16, BLOCK_Q8_0, BLOCK_Q4_0};
+TEST(every_float_type_encodes_to_the_reference_bytes) {
+    static const block_type types[] = {BLOCK_F32, BLOCK_F16, BLOCK_BF16};
     mapped_file values = fixture("values", "f32");
     for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
         mapped_file expected = fixture(BLOCK_TRAITS[types[i]].name, "blocks");
@@ -61,10 +61,10 @@ TEST(every_half_decodes_the_same_among_ordinary_ones_as_alone) {
 }
 
 static float round_trip(block_type type, float first) {
-    float values[32] = {first};
+    float values[LONG_BLOCK] = {first};
     uint8_t blocks[sizeof values];
-    BLOCK_TRAITS[type].encode(values, blocks, 32);
-    BLOCK_TRAITS[type].decode(blocks, values, 32);
+    BLOCK_TRAITS[type].encode(values, blocks, LONG_BLOCK);
+    BLOCK_TRAITS[type].decode(blocks, values, LONG_BLOCK);
     return values[0];
 }
 
@@ -78,14 +78,18 @@ TEST(values_that_are_not_finite_do_not_turn_into_numbers) {
 }
 
 TEST(a_scale_too_small_to_invert_gives_zeros) {
-    assert_true(round_trip(BLOCK_Q8_0, 1e-40F) == 0);
-    assert_true(round_trip(BLOCK_Q4_0, 1e-40F) == 0);
+    for (block_type type = BLOCK_Q8_0; type < BLOCK_TYPE_COUNT; type++) {
+        if (BLOCK_TRAITS[type].encode) {
+            assert_true(round_trip(type, 1e-40F) == 0);
+            assert_true(round_trip(type, 0) == 0);
+        }
+    }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_type_decodes_to_the_reference_bits_at_any_alignment),
-        cmocka_unit_test(every_written_type_encodes_to_the_reference_bytes),
+        cmocka_unit_test(every_float_type_encodes_to_the_reference_bytes),
         cmocka_unit_test(every_half_decodes_the_same_among_ordinary_ones_as_alone),
         cmocka_unit_test(values_that_are_not_finite_do_not_turn_into_numbers),
         cmocka_unit_test(a_scale_too_small_to_invert_gives_zeros),
