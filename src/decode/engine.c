@@ -13,7 +13,7 @@ enum { DEFAULT_BATCH_SIZE = 256 };
 enum { LEAST_CHUNK_SIZE = 32, CHUNK_ROWS_PER_THREAD = 16 };
 
 const char *weights_of(const tl_model *model) {
-    return BLOCK_TRAITS[model->layers[0].query.weight.type].name;
+    return model->weights ? model->weights : BLOCK_TRAITS[model->layers[0].query.weight.type].name;
 }
 
 static tl_status check_weights(const tl_model *model, const tl_options *options, tl_error *error) {

@@ -2,18 +2,15 @@
 #include <stdlib.h>
 
 #include "decode/options.h"
-#include "model/model.h"
+#include "model/storage.h"
 #include "tokenloom/hub.h"
 #include "tokenloom/model.h"
 
 tl_status tl_model_load(tl_model **out, const char *name, const tl_options *options,
                         tl_error *error) {
     *out = NULL;
-    const load_settings settings = {
-        .threads = option_threads(options),
-        .quantize = option_given(options, "weights") != NULL,
-        .weights = option_block_type(options, "weights", BLOCK_F32),
-    };
+    load_settings settings = {.threads = option_threads(options)};
+    TRY(storage_parse(&settings, option_text(options, "weights", NULL), error));
     const tl_hub_options hub = {
         .size = sizeof hub,
         .revision = option_text(options, "revision", NULL),

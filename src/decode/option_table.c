@@ -1,5 +1,6 @@
 // Every option, once. Flags, JSON fields, help and the reference page all come from these rows.
 #include "base/sizes.h"
+#include "model/model.h"
 #include "tokenloom/options.h"
 
 // Each gives a row's type, minimum, maximum and what it accepts.
@@ -36,8 +37,8 @@
 
 static const tl_option_info OPTIONS[] = {
     {"revision", MODEL(TL_SCOPE_HUB), TEXT, "main", "The branch, tag or commit of a hub model."},
-    {"weights", MODEL(TL_SCOPE_MODEL), WORD("q8_0, q4_0"), "as stored",
-     "Quantise the weights as they load."},
+    {"weights", MODEL(TL_SCOPE_MODEL), WORD(WEIGHT_NAMES), "as stored",
+     "Convert or quantise the weights as they load."},
 
     {"threads", "Engine", TL_SCOPE_MODEL | TL_SCOPE_ENGINE, INTEGER(1, 1024),
      "the lower of CPU affinity and cgroup quota", "Threads that load and compute."},

@@ -8,6 +8,7 @@
 #include "base/sizes.h"
 #include "base/system.h"
 #include "model/fill.h"
+#include "model/storage.h"
 #include "model/text.h"
 
 typedef struct panel_task {
@@ -27,32 +28,6 @@ typedef struct loader {
     tl_error *text_error;
 } loader;
 
-// Four bits cost too much accuracy in the matrices that span the vocabulary.
-static block_type quantized_type(const placement *place, block_type wanted) {
-    const block_type stored = place->source->type;
-    if (place->part == PART_POSITION_EMBEDDING) {
-        return stored;
-    }
-    if (wanted == BLOCK_Q4_0 &&
-        (place->part == PART_TOKEN_EMBEDDING || place->part == PART_OUTPUT)) {
-        return BLOCK_TRAITS[stored].values == 1 ? BLOCK_Q8_0 : stored;
-    }
-    return wanted;
-}
-
-static tl_status choose_type(const placement *place, block_type wanted, tl_error *error) {
-    place->matrix->type = quantized_type(place, wanted);
-    const block_traits *traits = &BLOCK_TRAITS[place->matrix->type];
-    if (place->matrix->columns % traits->values != 0) {
-        return FAIL(error, TL_ERR_UNSUPPORTED,
-                    "%s: tensor %s cannot be quantised to %s: its rows of %d values are not whole "
-                    "blocks of %d; load the weights as stored",
-                    place->source->path, place->source->name, traits->name, place->matrix->columns,
-                    traits->values);
-    }
-    return TL_OK;
-}
-
 // Tasks read about a huge page each, which is the unit that source pages are dropped in.
 static tl_status add_tasks(loader *self, const placement *place, tl_error *error) {
     const int panels = matrix_panel_count(place->matrix);
@@ -69,13 +44,12 @@ static tl_status add_tasks(loader *self, const placement *place, tl_error *error
     return TL_OK;
 }
 
-static tl_status lay_out_matrices(loader *self, const load_settings *settings, tl_error *error) {
+static tl_status lay_out_matrices(loader *self, tl_error *error) {
     const model_plan *plan = &self->plan;
     const placement *end = plan->placements + plan->placement_count;
     size_t size = 0;
     for (const placement *place = plan->placements; place < end; place++) {
         if (place->matrix) {
-            TRY(settings->quantize ? choose_type(place, settings->weights, error) : TL_OK);
             TRY(add_tasks(self, place, error));
             size += matrix_bytes(place->matrix);
         }
@@ -176,7 +150,9 @@ static tl_status load(loader *self, const char *path, const load_settings *setti
                       tl_error *error) {
     model_plan *plan = &self->plan;
     TRY(plan_open(plan, path, error));
-    TRY(lay_out_matrices(self, settings, error));
+    TRY(storage_apply(plan, settings, error));
+    plan->model->weights = storage_name(settings);
+    TRY(lay_out_matrices(self, error));
     // Before the matrices, whose tasks then drop the pages that this maps around each vector.
     TRY(read_vectors(plan, error));
     if (plan->config.rope_base > 0) {
@@ -188,10 +164,6 @@ static tl_status load(loader *self, const char *path, const load_settings *setti
 
 tl_status model_load(tl_model **out, const char *path, const load_settings *settings,
                      tl_error *error) {
-    if (settings->quantize && !BLOCK_TRAITS[settings->weights].encode) {
-        return FAIL(error, TL_ERR_ARGUMENT, "weights cannot be quantised to %s",
-                    BLOCK_TRAITS[settings->weights].name);
-    }
     const double start = system_milliseconds();
     loader self = {0};
     const tl_status status = load(&self, path, settings, error);

@@ -64,6 +64,7 @@ struct tl_model {
     tl_tokenizer *tokenizer;  // or NULL, for the reason in tokenizer_error
     tl_error tokenizer_error;
     tl_chat_template chat;
+    const char *weights;  // the option that it was loaded with, or NULL
     double load_ms;
     uint64_t bytes_per_token;
     const char **notes;
@@ -74,9 +75,17 @@ struct tl_model {
     arena memory;  // everything else
 };
 
+#define WEIGHT_NAMES "f32, f16, bf16, q8_0, q5_1, q5_0, q4_1, q4_0, q6_k, q4_k, q4_k_m"
+
+typedef enum weight_rule {
+    WEIGHTS_STORED,
+    WEIGHTS_UNIFORM,  // the layers' matrices take `weights`
+    WEIGHTS_MIXED,    // Q4_K_M
+} weight_rule;
+
 typedef struct load_settings {
     int threads;
-    bool quantize;  // to `weights`; otherwise they stay as stored
+    weight_rule rule;
     block_type weights;
 } load_settings;
 

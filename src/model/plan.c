@@ -134,6 +134,8 @@ static tl_status bind(binder *self, placement place, const char *suffix) {
     }
     TRY(tensor_check_type(place.source, self->error));
     const extent size = extent_of(&config->shape, place.part);
+    place.layer = self->layer;
+    place.is_bias = strcmp(suffix, ".bias") == 0;
     place.rows = size.rows;
     place.first_row = stacked_rows(config, place.part, place.part);
     if (plan->source.format == SOURCE_GGUF && config->architecture->gguf_pairs_adjacent &&

@@ -7,6 +7,8 @@
 // Fills a matrix, or a vector, whose elements then count as rows.
 typedef struct placement {
     part part;
+    int layer;  // or -1
+    bool is_bias;
     const tensor *source;
     int first_row;  // in the source
     int rows;

@@ -56,7 +56,7 @@ TEST(a_bad_value_names_the_option_the_range_and_itself) {
         {"threads", "2.5", "got 2.5"},
         {"max_tokens", "4294967297", "got 4294967297"},
         {"seed", "9223372036854775808", "from 0 to 2^63 - 1"},
-        {"weights", "q8", "weights: expected one of q8_0, q4_0; got q8"},
+        {"weights", "q8", "q4_k, q4_k_m; got q8"},
         {"weights", "q8_0, q4_0", "expected one of"},
         {"ignore_eos", "maybe", "true or false"},
         {"stop", "", "not empty"},

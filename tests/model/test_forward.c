@@ -12,7 +12,7 @@ enum { LENGTH = 300, BATCH = 128 };  // LENGTH crosses a span of attention
 
 typedef struct variant {
     const char *path;
-    bool quantize;
+    weight_rule rule;
     block_type weights;
     block_type kv_type;
 } variant;
@@ -79,7 +79,7 @@ static void assert_as_alone(bench *b, const char *got, int text, int position) {
 static int set_up(void **state) {
     const variant *wanted = *state;
     bench *b = calloc(1, sizeof *b);
-    const load_settings settings = {1, wanted->quantize, wanted->weights};
+    const load_settings settings = {1, wanted->rule, wanted->weights};
     ASSERT_OK(model_load(&b->model, wanted->path, &settings, &error));
     b->kv_type = wanted->kv_type;
     b->row_bytes = b->model->shape.vocabulary_size * sizeof(float);
@@ -261,8 +261,8 @@ int main(void) {
     static variant variants[] = {
         {FIXTURES "/models/gpt2", .kv_type = BLOCK_F16},
         {FIXTURES "/models/llama", .kv_type = BLOCK_F32},
-        {FIXTURES "/models/qwen2", true, BLOCK_Q8_0, BLOCK_F16},
-        {FIXTURES "/models/qwen3", true, BLOCK_Q4_0, BLOCK_F16},
+        {FIXTURES "/models/qwen2", WEIGHTS_UNIFORM, BLOCK_Q8_0, BLOCK_F16},
+        {FIXTURES "/models/qwen3", WEIGHTS_UNIFORM, BLOCK_Q4_0, BLOCK_F16},
         {FIXTURES "/models/llama-q4_0.gguf", .kv_type = BLOCK_F16},
     };
     int failed = 0;

@@ -65,11 +65,10 @@ static void assert_same_model(tl_model *left, tl_model *right) {
 TEST(a_folder_and_its_gguf_file_give_the_same_model_on_any_threads) {
     static const char *const names[] = {"gpt2", "llama", "qwen2", "qwen3"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        for (int quantize = 0; quantize <= 1; quantize++) {
+        for (weight_rule rule = WEIGHTS_STORED; rule <= WEIGHTS_UNIFORM; rule++) {
             assert_same_model(
-                loaded_with(fixture(names[i], "").text, (load_settings){1, quantize, BLOCK_Q4_0}),
-                loaded_with(fixture(names[i], ".gguf").text,
-                            (load_settings){5, quantize, BLOCK_Q4_0}));
+                loaded_with(fixture(names[i], "").text, (load_settings){1, rule, BLOCK_Q4_0}),
+                loaded_with(fixture(names[i], ".gguf").text, (load_settings){5, rule, BLOCK_Q4_0}));
         }
     }
 }
@@ -109,7 +108,7 @@ TEST(a_fused_matrix_is_split_into_query_key_and_value) {
 }
 
 TEST(quantising_spares_embeddings_and_the_output) {
-    const load_settings four_bits = {2, true, BLOCK_Q4_0};
+    const load_settings four_bits = {2, WEIGHTS_UNIFORM, BLOCK_Q4_0};
     tl_model *model = loaded_with(fixture("gpt2", "").text, four_bits);
     assert_int_equal(model->layers[0].down.weight.type, BLOCK_Q4_0);
     assert_holds(&model->layers[0].down.weight, "gpt2", "blk.0.ffn_down.weight", 0);
@@ -125,8 +124,8 @@ TEST(quantising_spares_embeddings_and_the_output) {
 }
 
 TEST(quantised_weights_can_be_quantised_again) {
-    tl_model *model =
-        loaded_with(fixture("llama-q8_0", ".gguf").text, (load_settings){2, true, BLOCK_Q4_0});
+    tl_model *model = loaded_with(fixture("llama-q8_0", ".gguf").text,
+                                  (load_settings){2, WEIGHTS_UNIFORM, BLOCK_Q4_0});
     assert_int_equal(model->layers[0].up.weight.type, BLOCK_Q4_0);
     assert_holds(&model->layers[0].up.weight, "llama-q8_0", "blk.0.ffn_up.weight", 0);
     tl_model_free(model);

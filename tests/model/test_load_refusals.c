@@ -136,7 +136,7 @@ TEST(rows_that_are_not_whole_blocks_cannot_be_quantised) {
     save_weights(&file);
     tl_model_free(loaded(folder));
     tl_model *model = NULL;
-    const load_settings settings = {1, true, BLOCK_Q8_0};
+    const load_settings settings = {1, WEIGHTS_UNIFORM, BLOCK_Q8_0};
     ASSERT_FAILS(model_load(&model, folder, &settings, &error), TL_ERR_UNSUPPORTED,
                  "model.layers.0.mlp.down_proj.weight cannot be quantised to q8_0: its rows of 8");
 }
