@@ -38,6 +38,7 @@ extern const command GUIDE_COMMAND;
 extern const command DETECT_COMMAND;
 extern const command BENCH_COMMAND;
 extern const command INSPECT_COMMAND;
+extern const command PERPLEXITY_COMMAND;
 extern const command PULL_COMMAND;
 
 // All of them, then NULL.
