@@ -71,10 +71,25 @@ INLINE float set_block_scale(input_block *block, uint32_t largest) {
     return magnitude > 0x1p-100F ? 127 / magnitude : 0;
 }
 
-INLINE void set_block_sums(input_block *block, int32_t first_half, int32_t second_half) {
-    block->half_corrections[0] = -128 * first_half;
-    block->half_corrections[1] = -128 * second_half;
-    block->correction = -128 * (first_half + second_half);
+// `sums` are by half of the block, then by pair within four codes. The scale is already set.
+INLINE void set_block_sums(input_block *block, int32_t sums[2][2]) {
+    UNROLLED (i, 2) {
+        block->half_corrections[i] = -128 * (sums[i][0] + sums[i][1]);
+        block->pair_corrections[i] = (int16_t)(-16 * (sums[0][i] + sums[1][i]));
+        block->half_pair_corrections[i][0] = (int16_t)(-32 * sums[i][0]);
+        block->half_pair_corrections[i][1] = (int16_t)(-32 * sums[i][1]);
+    }
+    const int32_t sum = sums[0][0] + sums[0][1] + sums[1][0] + sums[1][1];
+    block->correction = -128 * sum;
+    block->total = block->scale * (float)sum;
+}
+
+// The sum of the activations that one group of weights meets.
+INLINE float input_total(block_type type, const input_block *input, int group) {
+    if (slice_groups(type) == 1) {
+        return input->total;
+    }
+    return input->scale * ((float)input->half_corrections[group] * (-1.0F / 128));
 }
 
 INLINE float inverse_deviation(const norm *how, float squares[SUM_LANES], int count) {

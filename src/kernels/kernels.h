@@ -22,6 +22,11 @@ typedef struct input_block {
     // cancels the offset of unsigned weights.
     int32_t correction;
     int32_t half_corrections[2];
+    // The same for 16-bit sums, where one takes the first two codes of every four and one the
+    // others: -16 times their sums over the block, and -32 times those over each half.
+    int16_t pair_corrections[2];
+    int16_t half_pair_corrections[2][2];
+    float total;  // scale times the sum of the codes, which a weight's minimum multiplies
 } input_block;
 
 // One panel times some rows of activations: out = panel * input + bias [+ out].

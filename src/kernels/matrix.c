@@ -7,15 +7,12 @@
 #include "base/sizes.h"
 #include "kernels/panel.h"
 
-#define EACH_BYTE(bits) (0x01010101U * (bits))
-
 int matrix_panel_count(const matrix *self) {
     return DIVIDE_UP(self->rows, PANEL_ROWS);
 }
 
 size_t matrix_bytes(const matrix *self) {
-    return (size_t)matrix_panel_count(self) * PANEL_ROWS *
-           block_bytes(self->type, (size_t)self->columns);
+    return (size_t)matrix_panel_count(self) * panel_bytes(self->type, (size_t)self->columns);
 }
 
 // Four neighbouring words, so that packing runs on the vectors that every CPU has.
@@ -27,34 +24,15 @@ INLINE words load_words(const void *from) {
     return loaded;
 }
 
-INLINE void store_planes(uint8_t *planes, int first, int count, int row, words values) {
-    UNROLLED (i, count) {
+INLINE void store_planes(uint8_t *planes, int first, int row, words values) {
+    UNROLLED (i, 4) {
         const uint32_t word = values[i];
         memcpy(planes + (size_t)(first + i) * PLANE_BYTES + (size_t)row * 4, &word, 4);
     }
 }
 
-INLINE void pack_q6_k(uint8_t *panel, slice_place place, const block_q6_k *block, size_t part,
-                      int row) {
-    const uint8_t *low = block->low + part / 4 * 64 + part % 2 * 32;
-    const uint8_t *high = block->high + part / 4 * 32;
-    words quads[2];
-    UNROLLED (half, 2) {
-        const size_t at = (size_t)half * 16;
-        quads[half] = (load_words(low + at) >> (part % 4 / 2 * 4) & EACH_BYTE(0x0F)) |
-                      (load_words(high + at) >> (part % 4 * 2) & EACH_BYTE(0x03)) << 4;
-        panel[place.group_scales + (size_t)half * PANEL_ROWS + row] =
-            (uint8_t)block->group_scales[2 * part + half];
-    }
-    const uint32_t sixth = quads[1][2];
-    const uint32_t seventh = quads[1][3];
-    quads[0] |= (words){sixth << 6, sixth << 4, sixth << 2, seventh << 6} & EACH_BYTE(0xC0);
-    quads[1] |= (words){seventh << 4, seventh << 2} & EACH_BYTE(0xC0);
-    store_planes(panel + place.planes, 0, 4, row, quads[0]);
-    store_planes(panel + place.planes, 4, 2, row, quads[1]);
-}
-
-INLINE void pack_slices(block_type type, uint8_t *panel, const uint8_t *const *rows, int columns) {
+// For Q8_0 and for the blocks of Q4_0 and IQ4_NL, whose words are already those of the planes.
+INLINE void pack_words(block_type type, uint8_t *panel, const uint8_t *const *rows, int columns) {
     for (size_t slice = 0; slice < (size_t)columns / SLICE_COLUMNS; slice++) {
         const slice_place place = locate_slice(type, slice);
         uint8_t *planes = panel + place.planes;
@@ -63,16 +41,73 @@ INLINE void pack_slices(block_type type, uint8_t *panel, const uint8_t *const *r
             if (type == BLOCK_Q8_0) {
                 const block_q8_0 *block = (const block_q8_0 *)rows[row] + slice;
                 memcpy(scale, block->scale, 2);
-                store_planes(planes, 0, 4, row, load_words(block->codes) ^ EACH_BYTE(0x80));
-                store_planes(planes, 4, 4, row, load_words(block->codes + 16) ^ EACH_BYTE(0x80));
-            } else if (type == BLOCK_Q4_0) {
+                store_planes(planes, 0, row, load_words(block->codes) ^ EACH_BYTE(0x80));
+                store_planes(planes, 4, row, load_words(block->codes + 16) ^ EACH_BYTE(0x80));
+            } else {
                 const block_q4_0 *block = (const block_q4_0 *)rows[row] + slice;
                 memcpy(scale, block->scale, 2);
-                store_planes(planes, 0, 4, row, load_words(block->codes));
-            } else {
-                const block_q6_k *block = (const block_q6_k *)rows[row] + slice / SUPER_SLICES;
-                memcpy(scale, block->scale, 2);
-                pack_q6_k(panel, place, block, slice % SUPER_SLICES, row);
+                store_planes(planes, 0, row, load_words(block->codes));
+            }
+        }
+    }
+}
+
+// Writes the words of four rows. `part` is a slice of their blocks.
+INLINE void pack_planes(int bits, const unpacked_block blocks[4], size_t part, uint8_t *to) {
+    words planes[8] = {0};
+    UNROLLED (quad, SLICE_QUADS) {
+        uint32_t codes[4];
+        UNROLLED (i, 4) {
+            memcpy(&codes[i], blocks[i].codes + part * SLICE_COLUMNS + (size_t)quad * 4, 4);
+        }
+        const words gathered = {codes[0], codes[1], codes[2], codes[3]};
+        UNROLLED (i, MOST_PIECES) {
+            const piece next = QUAD_PIECES[bits][quad][i];
+            planes[next.plane] |= (gathered & piece_mask(next)) << (next.from - next.to);
+        }
+    }
+    UNROLLED (plane, bits) {
+        memcpy(to + (size_t)plane * PLANE_BYTES, &planes[plane], sizeof(words));
+    }
+}
+
+INLINE void pack_scales(block_type type, const unpacked_block *block, size_t part, uint8_t *panel,
+                        slice_place place, size_t row) {
+    if (part == 0) {
+        memcpy(panel + place.scales + row * 2, &block->scale, 2);
+    }
+    if (part == 0 && has_minima(type)) {
+        const uint16_t minimum = has_factors(type) ? block->minimum ^ 0x8000 : block->minimum;
+        memcpy(panel + place.minima + row * 2, &minimum, 2);
+    }
+    const size_t groups = has_factors(type) ? (size_t)slice_groups(type) : 0;
+    for (size_t group = 0; group < groups; group++) {
+        const size_t at = group * PANEL_ROWS + row;
+        const uint8_t scale = (uint8_t)block->scale_factors[part * groups + group];
+        panel[place.scale_factors + at] = scale;
+        if (has_minima(type)) {
+            const uint8_t minimum = (uint8_t)block->minimum_factors[part * groups + group];
+            panel[place.minimum_factors + at] =
+                shares_factor_bytes(type) ? (uint8_t)(minimum << 4 | scale) : minimum;
+        }
+    }
+}
+
+INLINE void pack_blocks(block_type type, uint8_t *panel, const uint8_t *const *rows, int columns) {
+    const size_t parts = has_factors(type) ? SUPER_SLICES : 1;
+    for (size_t block = 0; block < (size_t)columns / SLICE_COLUMNS / parts; block++) {
+        for (size_t row = 0; row < PANEL_ROWS; row += 4) {
+            unpacked_block four[4];
+            for (size_t i = 0; i < 4; i++) {
+                block_unpack(type, rows[row + i] + block * (size_t)BLOCK_TRAITS[type].bytes,
+                             &four[i]);
+            }
+            for (size_t part = 0; part < parts; part++) {
+                const slice_place place = locate_slice(type, block * parts + part);
+                pack_planes(slice_planes(type), four, part, panel + place.planes + row * 4);
+                UNROLLED (i, 4) {
+                    pack_scales(type, &four[i], part, panel, place, row + (size_t)i);
+                }
             }
         }
     }
@@ -94,15 +129,22 @@ INLINE void pack_floats(size_t size, uint8_t *panel, const uint8_t *const *rows,
 void matrix_pack_panel(const matrix *self, int panel, const uint8_t *const rows[PANEL_ROWS]) {
     uint8_t *data = matrix_panel(self, panel);
     switch (self->type) {
-        case BLOCK_Q8_0:
-            pack_slices(BLOCK_Q8_0, data, rows, self->columns);
-            break;
-        case BLOCK_Q4_0:
-            pack_slices(BLOCK_Q4_0, data, rows, self->columns);
-            break;
-        case BLOCK_Q6_K:
-            pack_slices(BLOCK_Q6_K, data, rows, self->columns);
-            break;
+#define PACK_CASE(type, pack)                  \
+    case type:                                 \
+        pack(type, data, rows, self->columns); \
+        break;
+        PACK_CASE(BLOCK_Q8_0, pack_words)
+        PACK_CASE(BLOCK_Q4_0, pack_words)
+        PACK_CASE(BLOCK_IQ4_NL, pack_words)
+        PACK_CASE(BLOCK_Q4_1, pack_blocks)
+        PACK_CASE(BLOCK_Q5_0, pack_blocks)
+        PACK_CASE(BLOCK_Q5_1, pack_blocks)
+        PACK_CASE(BLOCK_Q2_K, pack_blocks)
+        PACK_CASE(BLOCK_Q3_K, pack_blocks)
+        PACK_CASE(BLOCK_Q4_K, pack_blocks)
+        PACK_CASE(BLOCK_Q5_K, pack_blocks)
+        PACK_CASE(BLOCK_Q6_K, pack_blocks)
+        PACK_CASE(BLOCK_IQ4_XS, pack_blocks)
         case BLOCK_F32:
             pack_floats(4, data, rows, self->columns);
             break;
@@ -119,36 +161,44 @@ float read_float(block_type type, const uint8_t *data, size_t index) {
     return type == BLOCK_F16 ? float_from_f16(bits) : float_from_bf16(bits);
 }
 
-// `first` points at one byte of plane 0.
-static int read_code(block_type type, const uint8_t *first, size_t quad) {
-    if (type == BLOCK_Q8_0) {
-        return first[quad * PLANE_BYTES];
+// `first` is the row's word of plane 0.
+static void read_codes(block_type type, const uint8_t *first, int8_t codes[SLICE_COLUMNS]) {
+    const block_coding coding = BLOCK_CODINGS[type];
+    for (size_t quad = 0; quad < SLICE_QUADS; quad++) {
+        const piece *pieces = QUAD_PIECES[coding.bits][quad];
+        uint32_t four = 0;
+        for (size_t i = 0; i < MOST_PIECES && pieces[i].width > 0; i++) {
+            uint32_t word;
+            memcpy(&word, first + (size_t)pieces[i].plane * PLANE_BYTES, sizeof word);
+            four |= word >> (pieces[i].from - pieces[i].to) & piece_mask(pieces[i]);
+        }
+        UNROLLED (i, 4) {
+            const int code = (int)(four >> 8 * i & 0xFF);
+            codes[quad * 4 + i] = (int8_t)(coding.levels ? IQ4_LEVELS[code] : code - coding.zero);
+        }
     }
-    if (type == BLOCK_Q4_0) {
-        return first[quad % 4 * PLANE_BYTES] >> (quad / 4 * 4) & 0x0F;
-    }
-    if (quad < 6) {
-        return first[quad * PLANE_BYTES] & 0x3F;
-    }
-    int code = 0;
-    for (size_t i = 0; i < 3; i++) {
-        code |= first[((quad - 6) * 3 + i) * PLANE_BYTES] >> 6 << (2 * i);
-    }
-    return code;
 }
 
 void panel_read_slice(block_type type, const uint8_t *panel, int slice, int row, slice_row *out) {
     const slice_place place = locate_slice(type, (size_t)slice);
-    const uint8_t *word = panel + place.planes + (size_t)row * 4;
-    for (size_t i = 0; i < SLICE_COLUMNS; i++) {
-        const int code = read_code(type, word + i % 4, i / 4);
-        out->codes[i] = (int8_t)(code - (1 << zero_code_bits(type)));
-    }
-    const float scale = read_float(BLOCK_F16, panel + place.scales, (size_t)row);
-    const int8_t *factors = (const int8_t *)panel + place.group_scales + row;
-    for (size_t group = 0; group < COUNT_OF(out->scales); group++) {
-        out->scales[group] =
-            type == BLOCK_Q6_K ? scale * (float)factors[group * PANEL_ROWS] : scale;
+    read_codes(type, panel + place.planes + (size_t)row * 4, out->codes);
+    for (size_t group = 0; group < (size_t)slice_groups(type); group++) {
+        const size_t at = group * PANEL_ROWS + (size_t)row;
+        float scale = read_float(BLOCK_F16, panel + place.scales, (size_t)row);
+        float minimum = -0.0F;  // which changes no sum
+        if (has_minima(type)) {
+            minimum = read_float(BLOCK_F16, panel + place.minima, (size_t)row);
+        }
+        if (has_factors(type)) {
+            const uint8_t factor = panel[place.scale_factors + at];
+            scale *= (float)(shares_factor_bytes(type) ? factor & 15 : (int8_t)factor);
+        }
+        if (has_factors(type) && has_minima(type)) {
+            const uint8_t factor = panel[place.minimum_factors + at];
+            minimum *= (float)(shares_factor_bytes(type) ? factor >> 4 : factor);
+        }
+        out->scales[group] = scale;
+        out->minima[group] = minimum;
     }
 }
 
@@ -162,10 +212,11 @@ void matrix_read_row(const matrix *self, int row, float *values) {
         return;
     }
     for (int slice = 0; slice < self->columns / SLICE_COLUMNS; slice++) {
-        slice_row read;
+        slice_row read = {0};
         panel_read_slice(self->type, panel, slice, lane, &read);
         for (int i = 0; i < SLICE_COLUMNS; i++) {
-            *values++ = read.scales[i / (SLICE_COLUMNS / 2)] * (float)read.codes[i];
+            const int group = i * slice_groups(self->type) / SLICE_COLUMNS;
+            *values++ = read.scales[group] * (float)read.codes[i] + read.minima[group];
         }
     }
 }

@@ -4,13 +4,17 @@
 // are unsigned and stand in planes: a plane holds one 4-byte word for each row, so that a vector
 // load gives four neighbouring columns (a quad) of as many rows as there are lanes.
 //
-//   Q8_0  slice: f16 scale[row], 8 planes of one quad each, as code + 128
-//   Q4_0  slice: f16 scale[row], 4 planes; plane i has quad i in the low bits, i + 4 in the high
-//   Q6_K  f16 scale[row] before every 8 slices; slice: int8 scale[group][row], 6 planes; plane i
-//         has quad i in its low 6 bits, and the top 2 bits of planes 0-2 and 3-5 are quads 6 and 7
+// A type's block_coding decides the rest. A slice has a plane for each bit of a code, filled as
+// QUAD_PIECES says. Its head is f16 scale[row], then f16 minimum[row] if the type has minima;
+// that of a long block is negated, so that minima are always added.
+//
+//   Short blocks  head, planes
+//   Long blocks   head before every 8 slices; slice: int8 scale factor[group][row], the same for
+//                 minima, planes. Q2_K keeps the minimum's factor in the scale factor's top 4 bits.
 #ifndef KERNELS_PANEL_H
 #define KERNELS_PANEL_H
 
+#include "format/unpack.h"
 #include "kernels/matrix.h"
 
 // Kernels are written once and specialised on constant arguments.
@@ -27,57 +31,124 @@ enum {
     SLICE_QUADS = SLICE_COLUMNS / 4,
     PLANE_BYTES = 4 * PANEL_ROWS,
     SCALE_BYTES = 2 * PANEL_ROWS,
-    SUPER_SLICES = 8,  // that share one Q6_K scale
+    SUPER_SLICES = LONG_BLOCK / SLICE_COLUMNS,
+    MOST_GROUPS = 2,
+    MOST_PIECES = 3,
 };
 
-INLINE int slice_planes(block_type type) {
-    return type == BLOCK_Q8_0 ? 8 : type == BLOCK_Q4_0 ? 4 : 6;
+#define EACH_BYTE(bits) (0x01010101U * (bits))
+
+// `width` bits of each byte of a plane, from bit `from`, are those of a code from bit `to`.
+typedef struct piece {
+    uint8_t plane;
+    uint8_t from;
+    uint8_t width;
+    uint8_t to;
+} piece;
+
+// By the bits of a code. As many quads as possible are one piece, which takes a mask to read.
+// clang-format off
+static const piece QUAD_PIECES[9][SLICE_QUADS][MOST_PIECES] = {
+    [2] = {{{0, 0, 2, 0}}, {{0, 2, 2, 0}}, {{0, 4, 2, 0}}, {{0, 6, 2, 0}},
+           {{1, 0, 2, 0}}, {{1, 2, 2, 0}}, {{1, 4, 2, 0}}, {{1, 6, 2, 0}}},
+    [3] = {{{0, 0, 3, 0}}, {{0, 3, 3, 0}}, {{1, 0, 3, 0}}, {{1, 3, 3, 0}},
+           {{2, 0, 3, 0}}, {{2, 3, 3, 0}},
+           {{0, 6, 2, 0}, {2, 6, 1, 2}},
+           {{1, 6, 2, 0}, {2, 7, 1, 2}}},
+    [4] = {{{0, 0, 4, 0}}, {{1, 0, 4, 0}}, {{2, 0, 4, 0}}, {{3, 0, 4, 0}},
+           {{0, 4, 4, 0}}, {{1, 4, 4, 0}}, {{2, 4, 4, 0}}, {{3, 4, 4, 0}}},
+    [5] = {{{0, 0, 5, 0}}, {{1, 0, 5, 0}}, {{2, 0, 5, 0}}, {{3, 0, 5, 0}}, {{4, 0, 5, 0}},
+           {{0, 5, 3, 0}, {3, 5, 2, 3}},
+           {{1, 5, 3, 0}, {4, 5, 2, 3}},
+           {{2, 5, 3, 0}, {3, 7, 1, 3}, {4, 7, 1, 4}}},
+    [6] = {{{0, 0, 6, 0}}, {{1, 0, 6, 0}}, {{2, 0, 6, 0}}, {{3, 0, 6, 0}},
+           {{4, 0, 6, 0}}, {{5, 0, 6, 0}},
+           {{0, 6, 2, 0}, {1, 6, 2, 2}, {2, 6, 2, 4}},
+           {{3, 6, 2, 0}, {4, 6, 2, 2}, {5, 6, 2, 4}}},
+    [8] = {{{0, 0, 8, 0}}, {{1, 0, 8, 0}}, {{2, 0, 8, 0}}, {{3, 0, 8, 0}},
+           {{4, 0, 8, 0}}, {{5, 0, 8, 0}}, {{6, 0, 8, 0}}, {{7, 0, 8, 0}}},
+};
+// clang-format on
+
+// The piece's bits in a word of four codes. An unused piece has none.
+INLINE uint32_t piece_mask(piece part) {
+    return EACH_BYTE(((1U << part.width) - 1) << part.to);
 }
 
-INLINE size_t slice_bytes(block_type type) {
-    return SCALE_BYTES + (size_t)slice_planes(type) * PLANE_BYTES;
+INLINE int slice_planes(block_type type) {
+    return BLOCK_CODINGS[type].bits;
 }
 
 // How many scales a row has in one slice. Each covers an equal run of columns: a group.
 INLINE int slice_groups(block_type type) {
-    return type == BLOCK_Q6_K ? 2 : 1;
+    return BLOCK_CODINGS[type].groups;
 }
 
-// The code that stands for zero is 1 << this.
-INLINE int zero_code_bits(block_type type) {
-    return slice_planes(type) - 1;
+INLINE bool has_minima(block_type type) {
+    return BLOCK_CODINGS[type].minima;
+}
+
+INLINE bool has_factors(block_type type) {
+    return BLOCK_CODINGS[type].factors;
+}
+
+// A byte for each factor would make Q2_K a fifth larger.
+INLINE bool shares_factor_bytes(block_type type) {
+    return type == BLOCK_Q2_K;
+}
+
+INLINE size_t head_bytes(block_type type) {
+    return has_minima(type) ? 2 * SCALE_BYTES : SCALE_BYTES;
+}
+
+INLINE size_t factor_bytes(block_type type) {
+    const size_t kinds = has_minima(type) && !shares_factor_bytes(type) ? 2 : 1;
+    return has_factors(type) ? kinds * (size_t)slice_groups(type) * PANEL_ROWS : 0;
+}
+
+// With its share of the head.
+INLINE size_t slice_bytes(block_type type) {
+    return head_bytes(type) / (has_factors(type) ? SUPER_SLICES : 1) + factor_bytes(type) +
+           (size_t)slice_planes(type) * PLANE_BYTES;
 }
 
 // Offsets from the start of the panel.
 typedef struct slice_place {
     size_t scales;
-    size_t group_scales;  // Q6_K only
+    size_t minima;
+    size_t scale_factors;
+    size_t minimum_factors;
     size_t planes;
 } slice_place;
 
 INLINE slice_place locate_slice(block_type type, size_t slice) {
-    const size_t start = slice * slice_bytes(type);
-    if (type != BLOCK_Q6_K) {
-        return (slice_place){start, 0, start + SCALE_BYTES};
-    }
-    const size_t supers = slice / SUPER_SLICES;
-    const size_t own = start + (supers + 1) * SCALE_BYTES;
-    return (slice_place){supers * (SUPER_SLICES * slice_bytes(type) + SCALE_BYTES), own,
-                         own + SCALE_BYTES};
-}
-
-static inline uint8_t *matrix_panel(const matrix *self, int panel) {
-    return self->data + (size_t)panel * PANEL_ROWS * block_bytes(self->type, (size_t)self->columns);
+    const size_t within = has_factors(type) ? slice % SUPER_SLICES : 0;
+    const size_t head = (slice - within) * slice_bytes(type);
+    const size_t body = factor_bytes(type) + (size_t)slice_planes(type) * PLANE_BYTES;
+    const size_t own = head + head_bytes(type) + within * body;
+    return (slice_place){head, head + SCALE_BYTES, own,
+                         shares_factor_bytes(type) ? own : own + factor_bytes(type) / 2,
+                         own + factor_bytes(type)};
 }
 
 static inline int is_quantized(block_type type) {
     return BLOCK_TRAITS[type].values > 1;
 }
 
-// One row of a slice: value i is scales[group of i] * codes[i].
+static inline size_t panel_bytes(block_type type, size_t columns) {
+    return is_quantized(type) ? columns / SLICE_COLUMNS * slice_bytes(type)
+                              : PANEL_ROWS * block_bytes(type, columns);
+}
+
+static inline uint8_t *matrix_panel(const matrix *self, int panel) {
+    return self->data + (size_t)panel * panel_bytes(self->type, (size_t)self->columns);
+}
+
+// One row of a slice: value i is scales[group of i] * codes[i], plus minima[group of i] if any.
 typedef struct slice_row {
     int8_t codes[SLICE_COLUMNS];
-    float scales[2];
+    float scales[MOST_GROUPS];
+    float minima[MOST_GROUPS];
 } slice_row;
 
 void panel_read_slice(block_type type, const uint8_t *panel, int slice, int row, slice_row *out);

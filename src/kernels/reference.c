@@ -25,6 +25,7 @@ static void dot_floats(const product *job, int output, int first, int count, flo
 }
 
 // An exact integer dot product and one fused multiply-add for each group, in ascending order.
+// A minimum takes another.
 static void dot_blocks(const product *job, int output, int first, int count, float *sums) {
     const int slices = job->columns / SLICE_COLUMNS;
     const int group_size = SLICE_COLUMNS / slice_groups(job->type);
@@ -40,6 +41,10 @@ static void dot_blocks(const product *job, int output, int first, int count, flo
                     dot += weights.codes[i] * input->codes[i];
                 }
                 sums[r] = fmaf((float)dot, weights.scales[group] * input->scale, sums[r]);
+                if (has_minima(job->type)) {
+                    const float total = input_total(job->type, input, group);
+                    sums[r] = fmaf(weights.minima[group], total, sums[r]);
+                }
             }
         }
     }
@@ -67,12 +72,12 @@ static void quantize(const float *x, int count, input_block *out, size_t stride)
             largest = MAX(largest, float_to_bits(x[i]) & 0x7FFFFFFF);
         }
         const float factor = set_block_scale(out, largest);
-        int32_t sums[2] = {0};
+        int32_t sums[2][2] = {0};
         for (int i = 0; i < SLICE_COLUMNS; i++) {
             out->codes[i] = (int8_t)float_to_bits(x[i] * factor + ROUNDER);
-            sums[i / (SLICE_COLUMNS / 2)] += out->codes[i];
+            sums[i / (SLICE_COLUMNS / 2)][i / 2 % 2] += out->codes[i];
         }
-        set_block_sums(out, sums[0], sums[1]);
+        set_block_sums(out, sums);
     }
 }
 

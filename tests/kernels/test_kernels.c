@@ -53,10 +53,15 @@ static uint8_t *random_weights(block_type type, size_t count, int fill) {
     for (size_t i = 0; i < bytes; i++) {
         data[i] = (uint8_t)(fill < 0 ? random_bits() : (uint32_t)fill);
     }
-    const size_t scale_offset = type == BLOCK_Q6_K ? offsetof(block_q6_k, scale) : 0;
+    static const size_t scale_offsets[BLOCK_TYPE_COUNT] = {
+        [BLOCK_Q2_K] = offsetof(block_q2_k, scale),
+        [BLOCK_Q3_K] = offsetof(block_q3_k, scale),
+        [BLOCK_Q6_K] = offsetof(block_q6_k, scale),
+    };
     for (size_t at = 0; at < bytes; at += BLOCK_TRAITS[type].bytes) {
-        const uint16_t scale = float_to_f16(*random_floats(1, 0.001F));
-        memcpy(data + at + scale_offset, &scale, sizeof scale);
+        const uint16_t scale_and_minimum[2] = {float_to_f16(*random_floats(1, 0.001F)),
+                                               float_to_f16(*random_floats(1, 0.001F))};
+        memcpy(data + at + scale_offsets[type], scale_and_minimum, has_minima(type) ? 4 : 2);
     }
     return data;
 }

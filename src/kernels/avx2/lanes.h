@@ -38,6 +38,10 @@ INLINE floats floats_load_int8(const void *from) {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(from)));
 }
 
+// Each byte of `indices`, from 0 to 15, becomes that one of the 16 bytes at `table`.
+#define bytes_look_up(table, indices) \
+    _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(table)), (__m256i)(indices))
+
 INLINE void floats_store_f16(void *to, floats x) {
     _mm_storeu_si128(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }

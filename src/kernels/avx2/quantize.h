@@ -33,11 +33,13 @@ static void quantize(const float *x, int count, input_block *out, size_t stride)
         const __m256i codes =
             _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
         _mm256_storeu_si256((void *)out->codes, codes);
-        // Only unsigned bytes can be summed in one step, so each counts 128 too much.
-        __m256i sums = _mm256_sad_epu8(codes ^ _mm256_set1_epi8(-128), _mm256_setzero_si256());
-        sums = _mm256_add_epi32(sums, _mm256_shuffle_epi32(sums, 0x4E));
-        set_block_sums(out, _mm256_extract_epi32(sums, 0) - 16 * 128,
-                       _mm256_extract_epi32(sums, 4) - 16 * 128);
+        __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi8(1), codes);
+        pairs = _mm256_add_epi16(pairs, _mm256_shuffle_epi32(pairs, 0x4E));
+        pairs = _mm256_add_epi16(pairs, _mm256_shuffle_epi32(pairs, 0xB1));
+        const int32_t halves[2] = {_mm256_extract_epi32(pairs, 0), _mm256_extract_epi32(pairs, 4)};
+        int32_t sums[2][2] = {{(int16_t)halves[0], halves[0] >> 16},
+                              {(int16_t)halves[1], halves[1] >> 16}};
+        set_block_sums(out, sums);
     }
 }
 

@@ -12,26 +12,27 @@ INLINE __m512i add_quads(__m512i sum, words weights, __m512i inputs) {
 }
 
 // Adds one slice, times `rows` input blocks that lie `stride` apart, to the tile.
-INLINE void accumulate_slice(block_type type, int rows, floats sums[][PANEL_VECTORS],
-                             const uint8_t *panel, slice_place place, const input_block *inputs,
-                             size_t stride) {
+INLINE void accumulate_slice(slice_source from, int rows, floats sums[][PANEL_VECTORS],
+                             const input_block *inputs, size_t stride) {
+    const block_type type = from.type;
     const int steps = SLICE_QUADS / slice_groups(type);
     UNROLLED (group, slice_groups(type)) {
         __m512i dots[BLOCK_TILE_ROWS][PANEL_VECTORS];
         UNROLLED (r, rows) {
-            __m512i start = _mm512_set1_epi32(input_correction(type, inputs + r * stride, group));
-            if (zero_code_bits(type) < 7) {
-                start = _mm512_srai_epi32(start, 7 - zero_code_bits(type));
+            integers start = {0};
+            if (is_centred(type)) {
+                start += input_correction(type, inputs + r * stride, group);
+                start >>= 8 - code_bits(type);
             }
             UNROLLED (v, PANEL_VECTORS) {
-                dots[r][v] = start;
+                dots[r][v] = (__m512i)start;
             }
         }
         UNROLLED (step, steps) {
             const int quad = quad_at(type, group * steps + step);
             words weights[PANEL_VECTORS];
             UNROLLED (v, PANEL_VECTORS) {
-                weights[v] = load_quad(type, panel + place.planes, quad, v);
+                weights[v] = load_quad(from, quad, v);
             }
             UNROLLED (r, rows) {
                 const __m512i input = _mm512_set1_epi32(input_quad(inputs + r * stride, quad));
@@ -40,15 +41,14 @@ INLINE void accumulate_slice(block_type type, int rows, floats sums[][PANEL_VECT
                 }
             }
         }
-        floats scales[PANEL_VECTORS];
+        group_scales scales[PANEL_VECTORS];
         UNROLLED (v, PANEL_VECTORS) {
-            scales[v] = load_scales(type, panel, place, group, v);
+            scales[v] = load_scales(from, group, v);
         }
         UNROLLED (r, rows) {
-            const floats scale = floats_splat(inputs[r * stride].scale);
             UNROLLED (v, PANEL_VECTORS) {
-                sums[r][v] =
-                    floats_fma(_mm512_cvtepi32_ps(dots[r][v]), scales[v] * scale, sums[r][v]);
+                sums[r][v] = add_group(type, sums[r][v], (integers)dots[r][v], scales[v],
+                                       inputs + r * stride, group);
             }
         }
     }

@@ -33,6 +33,10 @@ INLINE floats floats_load_int8(const void *from) {
     return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128(from)));
 }
 
+// Each byte of `indices`, from 0 to 15, becomes that one of the 16 bytes at `table`.
+#define bytes_look_up(table, indices) \
+    _mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(table)), (__m512i)(indices))
+
 INLINE void floats_store_f16(void *to, floats x) {
     _mm256_storeu_si256(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }

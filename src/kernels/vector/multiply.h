@@ -41,7 +41,7 @@ INLINE pacer pacer_start(const product *job, int first_rows) {
     if (first_rows == job->rows) {
         return (pacer){0};
     }
-    const size_t bytes = PANEL_ROWS * block_bytes(job->type, (size_t)job->columns);
+    const size_t bytes = panel_bytes(job->type, (size_t)job->columns);
     const uintptr_t start =
         (uintptr_t)job->panel + READ_AHEAD + bytes - bytes * first_rows / job->rows;
     return (pacer){start, start, DIVIDE_UP(65536, job->rows)};
@@ -82,12 +82,11 @@ INLINE void block_tile(block_type type, int rows, const product *job, int first,
     floats sums[BLOCK_TILE_ROWS][PANEL_VECTORS];
     clear_tile(rows, sums);
     for (size_t slice = 0; slice < slices; slice++) {
-        const slice_place place = locate_slice(type, slice);
         if (first == 0) {
-            read_ahead(panel + place.planes, READ_AHEAD, slice_bytes(type));
+            read_ahead(panel + slice * slice_bytes(type), READ_AHEAD, slice_bytes(type));
         }
         pacer_step(ahead, rows, slice_bytes(type));
-        accumulate_slice(type, rows, sums, panel, place, inputs + slice, slices);
+        accumulate_slice(packed_source(type, panel, slice), rows, sums, inputs + slice, slices);
     }
     finish_tile(job, first, rows, sums);
 }
@@ -106,12 +105,27 @@ DEFINE_MULTIPLY(multiply_f16, BLOCK_F16, float_tile, FLOAT_TILE_ROWS)
 DEFINE_MULTIPLY(multiply_bf16, BLOCK_BF16, float_tile, FLOAT_TILE_ROWS)
 DEFINE_MULTIPLY(multiply_q8_0, BLOCK_Q8_0, block_tile, BLOCK_TILE_ROWS)
 DEFINE_MULTIPLY(multiply_q4_0, BLOCK_Q4_0, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q4_1, BLOCK_Q4_1, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q5_0, BLOCK_Q5_0, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q5_1, BLOCK_Q5_1, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q2_k, BLOCK_Q2_K, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q3_k, BLOCK_Q3_K, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q4_k, BLOCK_Q4_K, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_q5_k, BLOCK_Q5_K, block_tile, BLOCK_TILE_ROWS)
 DEFINE_MULTIPLY(multiply_q6_k, BLOCK_Q6_K, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_iq4_nl, BLOCK_IQ4_NL, block_tile, BLOCK_TILE_ROWS)
+DEFINE_MULTIPLY(multiply_iq4_xs, BLOCK_IQ4_XS, block_tile, BLOCK_TILE_ROWS)
 
 static void multiply(const product *job) {
     static void (*const BY_TYPE[BLOCK_TYPE_COUNT])(const product *) = {
-        [BLOCK_F32] = multiply_f32,   [BLOCK_F16] = multiply_f16,   [BLOCK_BF16] = multiply_bf16,
-        [BLOCK_Q8_0] = multiply_q8_0, [BLOCK_Q4_0] = multiply_q4_0, [BLOCK_Q6_K] = multiply_q6_k,
+        [BLOCK_F32] = multiply_f32,       [BLOCK_F16] = multiply_f16,
+        [BLOCK_BF16] = multiply_bf16,     [BLOCK_Q8_0] = multiply_q8_0,
+        [BLOCK_Q4_0] = multiply_q4_0,     [BLOCK_Q4_1] = multiply_q4_1,
+        [BLOCK_Q5_0] = multiply_q5_0,     [BLOCK_Q5_1] = multiply_q5_1,
+        [BLOCK_Q2_K] = multiply_q2_k,     [BLOCK_Q3_K] = multiply_q3_k,
+        [BLOCK_Q4_K] = multiply_q4_k,     [BLOCK_Q5_K] = multiply_q5_k,
+        [BLOCK_Q6_K] = multiply_q6_k,     [BLOCK_IQ4_NL] = multiply_iq4_nl,
+        [BLOCK_IQ4_XS] = multiply_iq4_xs,
     };
     BY_TYPE[job->type](job);
 }
