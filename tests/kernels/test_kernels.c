@@ -151,6 +151,29 @@ TEST(products_have_the_same_bits_at_every_row_count) {
     }
 }
 
+// Many rows share unpacked weights, some slices and some rows at a time.
+TEST(long_products_have_the_same_bits_past_every_strip) {
+    const int row_counts[] = {41, 96, 99, 139};
+    for (block_type type = 0; type < BLOCK_TYPE_COUNT; type++) {
+        const int columns = BLOCK_TRAITS[type].values == LONG_BLOCK ? 768 : 352;
+        float *weights = NULL;
+        const matrix packed = random_matrix(type, columns, -1, &weights);
+        for (size_t i = 0; i < COUNT_OF(row_counts); i++) {
+            const int rows = row_counts[i];
+            check_product(&packed, weights, random_floats((size_t)rows * columns, 1), rows);
+        }
+    }
+}
+
+TEST(a_packed_matrix_is_at_most_four_percent_larger_than_in_its_file) {
+    for (block_type type = 0; type < BLOCK_TYPE_COUNT; type++) {
+        const size_t bytes = matrix_bytes(&(matrix){type, PANEL_ROWS, LONG_BLOCK, NULL});
+        const size_t stored = PANEL_ROWS * block_bytes(type, LONG_BLOCK);
+        assert_in_range(bytes, stored, stored * 104 / 100);
+        assert_int_equal(bytes % 64, 0);
+    }
+}
+
 TEST(the_largest_codes_overflow_no_narrow_sum) {
     float x[2 * COLUMNS];
     for (size_t i = 0; i < COUNT_OF(x); i++) {
@@ -353,6 +376,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_packed_row_reads_back_as_the_format_decodes_it),
         cmocka_unit_test(products_have_the_same_bits_at_every_row_count),
+        cmocka_unit_test(long_products_have_the_same_bits_past_every_strip),
+        cmocka_unit_test(a_packed_matrix_is_at_most_four_percent_larger_than_in_its_file),
         cmocka_unit_test(the_largest_codes_overflow_no_narrow_sum),
         cmocka_unit_test(quantised_inputs_are_within_half_a_step),
         cmocka_unit_test(a_nan_input_reaches_its_blocks_scale),

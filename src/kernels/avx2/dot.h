@@ -26,10 +26,15 @@ INLINE __m256i narrow_correction(block_type type, const input_block *input, int 
     return excess ? _mm256_srai_epi16(_mm256_set1_epi32(pair), excess) : _mm256_set1_epi32(pair);
 }
 
-// Keeps the compiler from regrouping a chain of sums into a tree that spills.
-INLINE __m256i pinned(__m256i value) {
-    __asm__("" : "+x"(value));
-    return value;
+// With the intrinsics, GCC regroups a chain of sums into a tree that spills, or copies each sum.
+INLINE __m256i add_narrow(__m256i sum, __m256i more) {
+    __asm__("vpaddw %1, %0, %0" : "+x"(sum) : "x"(more));
+    return sum;
+}
+
+INLINE __m256i add_wide(__m256i sum, __m256i more) {
+    __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(more));
+    return sum;
 }
 
 // 16-bit sums of `count` quads, for each row and each of the step's vectors.
@@ -52,7 +57,7 @@ INLINE void multiply_quads(slice_source from, int rows, __m256i narrow[][STEP_VE
             UNROLLED (v, STEP_VECTORS) {
                 const __m256i pairs = _mm256_maddubs_epi16(
                     weights[v], is_signed ? _mm256_sign_epi8(input, signs[v]) : input);
-                narrow[r][v] = step == 0 ? pairs : pinned(_mm256_add_epi16(narrow[r][v], pairs));
+                narrow[r][v] = step == 0 ? pairs : add_narrow(narrow[r][v], pairs);
             }
         }
     }
@@ -76,7 +81,7 @@ INLINE void accumulate_group(slice_source from, int rows, floats sums[][PANEL_VE
                                              narrow_correction(type, inputs + r * stride, group));
                 }
                 const __m256i wide = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
-                dots[r][v] = part == 0 ? wide : pinned(_mm256_add_epi32(dots[r][v], wide));
+                dots[r][v] = part == 0 ? wide : add_wide(dots[r][v], wide);
             }
         }
     }

@@ -7,8 +7,12 @@
 
 // With the intrinsic, GCC copies or spills the sum around each use.
 INLINE __m512i add_quads(__m512i sum, words weights, __m512i inputs) {
+#ifdef __AVX512VNNI__
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(inputs));
     return sum;
+#else  // the tests emulate the intrinsics
+    return _mm512_dpbusd_epi32(sum, (__m512i)weights, inputs);
+#endif
 }
 
 // Adds one slice, times `rows` input blocks that lie `stride` apart, to the tile.

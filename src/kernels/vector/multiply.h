@@ -91,30 +91,86 @@ INLINE void block_tile(block_type type, int rows, const product *job, int first,
     finish_tile(job, first, rows, sums);
 }
 
-#define DEFINE_MULTIPLY(name, type, tile, most)                                  \
-    static void name(const product *job) {                                       \
-        pacer ahead = pacer_start(job, tile_rows(job->rows, most));              \
-        for (int first = 0, rows = 0; first < job->rows; first += rows) {        \
-            rows = tile_rows(job->rows - first, most);                           \
-            WITH_CONSTANT_ROWS(rows, most, tile(type, ROWS, job, first, &ahead)) \
-        }                                                                        \
-    }
+enum {
+    STAGE_SLICES = 8,  // that are unpacked at a time; they stay in the nearest cache
+    STAGE_ROWS = 96,   // that share them
+};
 
-DEFINE_MULTIPLY(multiply_f32, BLOCK_F32, float_tile, FLOAT_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_f16, BLOCK_F16, float_tile, FLOAT_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_bf16, BLOCK_BF16, float_tile, FLOAT_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q8_0, BLOCK_Q8_0, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q4_0, BLOCK_Q4_0, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q4_1, BLOCK_Q4_1, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q5_0, BLOCK_Q5_0, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q5_1, BLOCK_Q5_1, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q2_k, BLOCK_Q2_K, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q3_k, BLOCK_Q3_K, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q4_k, BLOCK_Q4_K, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q5_k, BLOCK_Q5_K, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_q6_k, BLOCK_Q6_K, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_iq4_nl, BLOCK_IQ4_NL, block_tile, BLOCK_TILE_ROWS)
-DEFINE_MULTIPLY(multiply_iq4_xs, BLOCK_IQ4_XS, block_tile, BLOCK_TILE_ROWS)
+INLINE void staged_tile(block_type type, const staged_slice *stage, size_t count,
+                        floats totals[][PANEL_VECTORS], const input_block *inputs, size_t stride,
+                        pacer *ahead) {
+    for (size_t i = 0; i < count; i++) {
+        pacer_step(ahead, BLOCK_TILE_ROWS, slice_bytes(type));
+        const slice_source from = {type, true, .staged = &stage[i]};
+        accumulate_slice(from, BLOCK_TILE_ROWS, totals, inputs + i, stride);
+        keep_in_memory(totals);
+    }
+}
+
+// Whole tiles, which share the work of unpacking the weights.
+INLINE void staged_tiles(block_type type, int rows, const product *job, int first) {
+    const size_t slices = (size_t)job->columns / SLICE_COLUMNS;
+    const input_block *inputs = (const input_block *)job->inputs + first * slices;
+    const uintptr_t next = (uintptr_t)job->panel + STAGE_SLICES * slice_bytes(type);
+    pacer ahead = {next, next, DIVIDE_UP(65536, rows)};
+    staged_slice stage[STAGE_SLICES];
+    floats sums[STAGE_ROWS][PANEL_VECTORS];
+    memset(sums, 0, (size_t)rows * sizeof *sums);
+    for (size_t start = 0; start < slices; start += STAGE_SLICES) {
+        const size_t count = MIN(STAGE_SLICES, slices - start);
+        for (size_t i = 0; i < count; i++) {
+            stage_slice(packed_source(type, job->panel, start + i), &stage[i]);
+        }
+        for (int r = 0; r < rows; r += BLOCK_TILE_ROWS) {
+            staged_tile(type, stage, count, sums + r, inputs + r * slices + start, slices, &ahead);
+        }
+    }
+    for (int r = 0; r < rows; r++) {
+        finish_tile(job, first + r, 1, sums + r);
+    }
+}
+
+// Does as many rows as gain by staging, and returns how many that is.
+INLINE int multiply_staged(block_type type, const product *job) {
+    const bool unpacks_quickly = slice_planes(type) == 4 && !has_factors(type);
+    const int fewest = (unpacks_quickly ? 6 : 3) * BLOCK_TILE_ROWS;
+    int first = 0;
+    while (type != BLOCK_Q8_0 && job->rows - first >= fewest) {
+        const int rows = MIN(STAGE_ROWS, (job->rows - first) / BLOCK_TILE_ROWS * BLOCK_TILE_ROWS);
+        staged_tiles(type, rows, job, first);
+        first += rows;
+    }
+    return first;
+}
+
+#define DEFINE_MULTIPLY(name, type, tile, most, done)                                    \
+    static void name(const product *job) {                                               \
+        int first = (done);                                                              \
+        pacer ahead = first ? (pacer){0} : pacer_start(job, tile_rows(job->rows, most)); \
+        for (int rows = 0; first < job->rows; first += rows) {                           \
+            rows = tile_rows(job->rows - first, most);                                   \
+            WITH_CONSTANT_ROWS(rows, most, tile(type, ROWS, job, first, &ahead))         \
+        }                                                                                \
+    }
+#define DEFINE_FLOATS(name, type) DEFINE_MULTIPLY(name, type, float_tile, FLOAT_TILE_ROWS, 0)
+#define DEFINE_BLOCKS(name, type) \
+    DEFINE_MULTIPLY(name, type, block_tile, BLOCK_TILE_ROWS, multiply_staged(type, job))
+
+DEFINE_FLOATS(multiply_f32, BLOCK_F32)
+DEFINE_FLOATS(multiply_f16, BLOCK_F16)
+DEFINE_FLOATS(multiply_bf16, BLOCK_BF16)
+DEFINE_BLOCKS(multiply_q8_0, BLOCK_Q8_0)
+DEFINE_BLOCKS(multiply_q4_0, BLOCK_Q4_0)
+DEFINE_BLOCKS(multiply_q4_1, BLOCK_Q4_1)
+DEFINE_BLOCKS(multiply_q5_0, BLOCK_Q5_0)
+DEFINE_BLOCKS(multiply_q5_1, BLOCK_Q5_1)
+DEFINE_BLOCKS(multiply_q2_k, BLOCK_Q2_K)
+DEFINE_BLOCKS(multiply_q3_k, BLOCK_Q3_K)
+DEFINE_BLOCKS(multiply_q4_k, BLOCK_Q4_K)
+DEFINE_BLOCKS(multiply_q5_k, BLOCK_Q5_K)
+DEFINE_BLOCKS(multiply_q6_k, BLOCK_Q6_K)
+DEFINE_BLOCKS(multiply_iq4_nl, BLOCK_IQ4_NL)
+DEFINE_BLOCKS(multiply_iq4_xs, BLOCK_IQ4_XS)
 
 static void multiply(const product *job) {
     static void (*const BY_TYPE[BLOCK_TYPE_COUNT])(const product *) = {
