@@ -17,3 +17,9 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(kernels_kernels PRIVATE tests/kernels/emulated_avx512.c)
+  set_source_files_properties(tests/kernels/emulated_avx512.c PROPERTIES
+                              COMPILE_OPTIONS "${avx2_flags};-O1;-Wno-psabi")
+endif()

@@ -19,7 +19,8 @@
 
 // Kernels are written once and specialised on constant arguments.
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __SANITIZE_ADDRESS__  // which takes minutes to instrument unrolled kernels
+// Unrolled kernels take minutes to instrument or to emulate.
+#if defined(__SANITIZE_ADDRESS__) || defined(KERNELS_ROLLED)
 #define UNROLL
 #else
 #define UNROLL _Pragma("GCC unroll 16")

@@ -14,8 +14,11 @@ enum { COLUMNS = 512, MOST_ROWS = 29 };
 
 static arena memory;
 static uint64_t noise = 1;
-static const kernels *tables[3];  // those that this CPU runs; the first is the reference
+static const kernels *tables[4];  // those that this CPU runs; the first is the reference
 static size_t table_count;
+static const kernels *fastest;
+
+extern const kernels KERNELS_EMULATED;
 
 static uint32_t random_bits(void) {
     noise = noise * 6364136223846793005U + 1442695040888963407U;
@@ -360,7 +363,7 @@ TEST(an_instruction_set_that_cannot_run_is_refused_by_name) {
     const kernels *table = NULL;
     ASSERT_FAILS(kernels_choose(&table, "mmx", &error), TL_ERR_UNSUPPORTED, "isa mmx");
     ASSERT_OK(kernels_choose(&table, "auto", &error));
-    assert_ptr_equal(table, tables[table_count - 1]);
+    assert_ptr_equal(table, fastest);
 }
 
 int main(void) {
@@ -373,6 +376,12 @@ int main(void) {
             print_message("not compared: %s\n", error.message);
         }
     }
+    fastest = tables[table_count - 1];
+#ifdef __x86_64__
+    if (fastest != &KERNELS_SCALAR) {
+        tables[table_count++] = &KERNELS_EMULATED;
+    }
+#endif
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_packed_row_reads_back_as_the_format_decodes_it),
         cmocka_unit_test(products_have_the_same_bits_at_every_row_count),
