@@ -52,15 +52,26 @@ INLINE void pack_words(block_type type, uint8_t *panel, const uint8_t *const *ro
     }
 }
 
-// Writes the words of four rows. `part` is a slice of their blocks.
+// The words of one half of `a` and of `b`, in turn.
+INLINE words interleave(words a, words b, int half) {
+    return (words){a[2 * half], b[2 * half], a[2 * half + 1], b[2 * half + 1]};
+}
+
+// One quad of each of four rows. `part` is a slice of their blocks.
+INLINE words gather_quad(const unpacked_block blocks[4], size_t part, int quad) {
+    words rows[4];
+    UNROLLED (i, 4) {
+        rows[i] = load_words(blocks[i].codes + part * SLICE_COLUMNS + (size_t)quad / 4 * 16);
+    }
+    const int half = quad / 2 % 2;
+    return interleave(interleave(rows[0], rows[2], half), interleave(rows[1], rows[3], half),
+                      quad % 2);
+}
+
 INLINE void pack_planes(int bits, const unpacked_block blocks[4], size_t part, uint8_t *to) {
     words planes[8] = {0};
     UNROLLED (quad, SLICE_QUADS) {
-        uint32_t codes[4];
-        UNROLLED (i, 4) {
-            memcpy(&codes[i], blocks[i].codes + part * SLICE_COLUMNS + (size_t)quad * 4, 4);
-        }
-        const words gathered = {codes[0], codes[1], codes[2], codes[3]};
+        const words gathered = gather_quad(blocks, part, quad);
         UNROLLED (i, MOST_PIECES) {
             const piece next = QUAD_PIECES[bits][quad][i];
             planes[next.plane] |= (gathered & piece_mask(next)) << (next.from - next.to);
@@ -80,9 +91,9 @@ INLINE void pack_scales(block_type type, const unpacked_block *block, size_t par
         const uint16_t minimum = has_factors(type) ? block->minimum ^ 0x8000 : block->minimum;
         memcpy(panel + place.minima + row * 2, &minimum, 2);
     }
-    const size_t groups = has_factors(type) ? (size_t)slice_groups(type) : 0;
-    for (size_t group = 0; group < groups; group++) {
-        const size_t at = group * PANEL_ROWS + row;
+    const int groups = has_factors(type) ? slice_groups(type) : 0;
+    UNROLLED (group, groups) {
+        const size_t at = (size_t)group * PANEL_ROWS + row;
         const uint8_t scale = (uint8_t)block->scale_factors[part * groups + group];
         panel[place.scale_factors + at] = scale;
         if (has_minima(type)) {

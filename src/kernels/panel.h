@@ -25,6 +25,7 @@
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is being declared
 #define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
 
 enum {

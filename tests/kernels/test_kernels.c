@@ -122,11 +122,12 @@ static void check_product(const matrix *packed, const float *weights, const floa
     }
     job.bias = rows % 2 ? random_floats(PANEL_ROWS, 1) : NULL;
     job.add = rows % 3 == 0;
-    const float *reference = NULL;
-    for (size_t t = 0; t < table_count; t++) {
+    job.out = memcpy(allocate(bytes), before, bytes);
+    tables[0]->multiply(&job);
+    const float *reference = job.out;
+    for (size_t t = 1; t < table_count; t++) {
         job.out = memcpy(allocate(bytes), before, bytes);
         tables[t]->multiply(&job);
-        reference = t == 0 ? job.out : reference;
         assert_memory_equal(job.out, reference, bytes);
     }
     for (size_t i = 0; i < (size_t)rows * PANEL_ROWS; i++) {
@@ -241,7 +242,7 @@ TEST(norms_follow_their_formula_at_any_width) {
         const float *x = random_floats((size_t)count, 3);
         const norm how = {centred ? NORM_LAYER : NORM_RMS, 0.01F, random_floats((size_t)count, 1),
                           count % 3 ? random_floats((size_t)count, 1) : NULL};
-        float out[100];
+        float out[100] = {0};
         ON_EVERY_TABLE(table->normalize(&how, x, count, out), out, count);
         double mean = 0;
         double square = 0;
@@ -261,8 +262,8 @@ TEST(activations_follow_their_formula_far_from_zero_too) {
     for (size_t s = 0; s < COUNT_OF(spreads); s++) {
         const float *x = random_floats(COLUMNS, spreads[s]);
         const float *factor = random_floats(COLUMNS, 1);
-        float silu[COLUMNS];
-        float gelu[COLUMNS];
+        float silu[COLUMNS] = {0};
+        float gelu[COLUMNS] = {0};
         ON_EVERY_TABLE(table->activate(ACTIVATION_SILU, x, factor, COLUMNS, silu), silu, COLUMNS);
         ON_EVERY_TABLE(table->activate(ACTIVATION_GELU_TANH, x, NULL, COLUMNS, gelu), gelu,
                        COLUMNS);
@@ -279,7 +280,7 @@ TEST(rotation_and_scaling_work_at_any_head_size) {
     for (int half = 1; half < 40; half++) {
         const float *x = random_floats(80, 1);
         const float *turn = random_floats(80, 1);
-        float out[80];
+        float out[80] = {0};
         ON_EVERY_TABLE(table->rotate(x, turn, half, out), out, 2 * half);
         for (int i = 0; i < half; i++) {
             assert_near(out[i], x[i] * turn[i] - x[half + i] * turn[half + i], 1e-6);
@@ -347,7 +348,7 @@ TEST(merging_weighs_each_partial_by_its_highest_score) {
     for (int trial = 0; trial < 20; trial++) {
         const float *first = random_floats(SIZE + 2, 5);
         const float *next = random_floats(SIZE + 2, 5);
-        float total[SIZE + 2];
+        float total[SIZE + 2] = {0};
         ON_EVERY_TABLE(table->merge(memcpy(total, first, sizeof total), next, SIZE), total,
                        SIZE + 2);
         const double highest = fmaxf(first[SIZE], next[SIZE]);
