@@ -21,5 +21,5 @@ endforeach()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(kernels_kernels PRIVATE tests/kernels/emulated_avx512.c)
   set_source_files_properties(tests/kernels/emulated_avx512.c PROPERTIES
-                              COMPILE_OPTIONS "${avx2_flags};-O1;-Wno-psabi")
+                              COMPILE_OPTIONS "${avx2_flags};-O1;-Wno-psabi;-fno-sanitize=all")
 endif()
