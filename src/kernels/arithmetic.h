@@ -52,6 +52,15 @@ INLINE float exponential(float x) {
     return series * float_from_bits((float_to_bits(shifted) + 127) << 23);
 }
 
+INLINE float hyperbolic_tangent(float x) {
+    const float power = exponential(x * -2);
+    return (1 - power) / (1 + power);
+}
+
+INLINE int hidden_keys(const span *job, int query) {
+    return job->hidden ? job->hidden[query] : 0;
+}
+
 // A sum along a vector adds element i to lane i % 16, and ends with this tree.
 INLINE float add_lanes(float lanes[SUM_LANES]) {
     UNROLLED (level, 4) {

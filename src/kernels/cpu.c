@@ -16,6 +16,7 @@ typedef struct embed_job {
     const cpu_device *cpu;
     const matrix *table;
     const int *ids;
+    float factor;
     bool add;
     float *x;
 } embed_job;
@@ -25,14 +26,18 @@ static void embed_task(void *context, int row, int thread) {
     float *x = job->x + (size_t)row * job->table->columns;
     float *values = job->add ? cpu_workspace(job->cpu, thread) : x;
     matrix_read_row(job->table, job->ids[row], values);
+    if (job->factor != 1) {
+        job->cpu->kernels->scale(values, job->factor, job->table->columns, values);
+    }
     for (int i = 0; job->add && i < job->table->columns; i++) {
         x[i] += values[i];
     }
 }
 
-static void embed(device *base, const matrix *table, const int *ids, int rows, bool add, float *x) {
+static void embed(device *base, const matrix *table, const int *ids, int rows, float factor,
+                  bool add, float *x) {
     cpu_device *self = (cpu_device *)base;
-    embed_job job = {self, table, ids, .add = add};
+    embed_job job = {self, table, ids, factor, .add = add};
     job.x = x;
     pool_run(self->pool, embed_task, &job, rows);
 }
@@ -50,6 +55,7 @@ typedef struct prepare_job {
     const float *x;
     int rows;
     operand out;
+    float *sum;  // NULL, or what the floats of `out` are then added to
 } prepare_job;
 
 static void prepare_task(void *context, int task, int thread) {
@@ -63,6 +69,9 @@ static void prepare_task(void *context, int task, int thread) {
         if (job->how) {
             job->kernels->normalize(job->how, job->x + row * width, width, values);
         }
+        for (int i = 0; job->sum && i < width; i++) {
+            job->sum[row * width + i] += values[i];
+        }
         if (job->out.blocks) {
             job->kernels->quantize(values, slices, job->out.blocks + row * slices, 1);
         }
@@ -71,7 +80,15 @@ static void prepare_task(void *context, int task, int thread) {
 
 static void normalize(device *base, const norm *how, const float *x, int rows, const operand *out) {
     cpu_device *self = (cpu_device *)base;
-    prepare_job job = {self->kernels, how, x, rows, *out};
+    prepare_job job = {self->kernels, how, x, rows, *out, NULL};
+    pool_run(self->pool, prepare_task, &job, DIVIDE_UP(rows, TASK_ROWS));
+}
+
+static void add_normalized(device *base, const norm *how, const operand *in, int rows, float *x) {
+    cpu_device *self = (cpu_device *)base;
+    prepare_job job = {self->kernels, how, in->values, rows,
+                       .out = {in->width, .values = in->values}};
+    job.sum = x;
     pool_run(self->pool, prepare_task, &job, DIVIDE_UP(rows, TASK_ROWS));
 }
 
@@ -121,12 +138,18 @@ typedef struct project_job {
     const projection *list;
 } project_job;
 
-static void project_partial_panel(const project_job *job, const projection *target, int panel,
-                                  int start, int end) {
+// For results that cannot go straight to their place: too few for a panel, or still to be capped.
+static void project_in_strips(const project_job *job, const projection *target, int panel,
+                              int start, int end) {
     float strip[STRIP_ROWS * PANEL_ROWS];
     for (int first = start; first < end; first += STRIP_ROWS) {
         const int rows = MIN(STRIP_ROWS, end - first);
         multiply_strip(job->kernels, target->by, panel, &job->in, first, rows, strip);
+        if (target->cap != 0) {
+            job->kernels->scale(strip, 1 / target->cap, rows * PANEL_ROWS, strip);
+            job->kernels->activate(ACTIVATION_TANH, strip, NULL, rows * PANEL_ROWS, strip);
+            job->kernels->scale(strip, target->cap, rows * PANEL_ROWS, strip);
+        }
         for (size_t r = 0; r < (size_t)rows; r++) {
             float *out =
                 target->out + (first + r) * target->by->weight.rows + (size_t)panel * PANEL_ROWS;
@@ -140,8 +163,8 @@ static void project_partial_panel(const project_job *job, const projection *targ
 
 static void project_rows(const project_job *job, const projection *target, int panel, int start,
                          int end) {
-    if (panel_width(target->by, panel) < PANEL_ROWS) {
-        project_partial_panel(job, target, panel, start, end);
+    if (panel_width(target->by, panel) < PANEL_ROWS || target->cap != 0) {
+        project_in_strips(job, target, panel, start, end);
         return;
     }
     float bias[PANEL_ROWS];
@@ -240,7 +263,7 @@ static void cpu_free(device *base) {
 }
 
 static const device_operations CPU_OPERATIONS = {
-    embed, keep, normalize, project, expand, cpu_store, cpu_attend, cpu_free,
+    embed, keep, normalize, add_normalized, project, expand, cpu_store, cpu_attend, cpu_free,
 };
 
 static bool allocate(cpu_device *self, const device_settings *settings) {

@@ -10,7 +10,8 @@
 typedef struct query_tile {
     int first;
     int count;
-    int first_span;  // the spans that the tiles before it see, summed
+    int skipped_spans;  // that lie before its window
+    int first_span;     // the spans that the tiles before it see, summed
 } query_tile;
 
 typedef struct cpu_device {

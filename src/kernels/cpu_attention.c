@@ -2,7 +2,6 @@
 //
 // A query's result is the merge, in ascending order, of its partials over spans of SPAN_TOKENS
 // positions. Whether one task does them all or each is a task of its own changes no bit.
-#include <math.h>
 #include <string.h>
 
 #include "base/sizes.h"
@@ -54,7 +53,11 @@ static const float *place_head(const attention_job *job, const norm *how, int ro
         x = room;
     }
     if (job->of.turns) {
-        job->cpu->kernels->rotate(x, job->of.turns + (size_t)row * size, size / 2, room);
+        const int turned = job->of.rotary_size;
+        job->cpu->kernels->rotate(x, job->of.turns + (size_t)row * turned, turned / 2, room);
+        if (turned < size) {
+            memmove(room + turned, x + turned, (size_t)(size - turned) * sizeof *x);
+        }
         x = room;
     }
     return x;
@@ -110,18 +113,24 @@ void cpu_store(device *base, const attention *job, const kv_place *places, int c
              self->shape.kv_head_count * DIVIDE_UP(count, PAGE_TOKENS));
 }
 
+static int first_seen(int position, int window) {
+    return window > 0 ? MAX(0, position + 1 - window) : 0;
+}
+
 // Fills self->tiles, with one more that only has `first_span`, and returns how many there are.
-static int plan_tiles(cpu_device *self, const kv_place *places, int count) {
+static int plan_tiles(cpu_device *self, const kv_place *places, int count, int window) {
     int tiles = 0;
     int spans = 0;
     for (int i = 0; i < count; i++) {
-        const bool joins = i > 0 && places[i].pages == places[i - 1].pages &&
+        const int skipped = first_seen(places[i].position, window) / SPAN_TOKENS;
+        const bool joins = i > 0 && skipped == self->tiles[tiles - 1].skipped_spans &&
+                           places[i].pages == places[i - 1].pages &&
                            places[i].position / SPAN_TOKENS == places[i - 1].position / SPAN_TOKENS;
         if (joins && self->tiles[tiles - 1].count < most_tile_rows(&self->shape)) {
             self->tiles[tiles - 1].count++;
         } else {
-            self->tiles[tiles++] = (query_tile){i, 1, spans};
-            spans += places[i].position / SPAN_TOKENS + 1;
+            self->tiles[tiles++] = (query_tile){i, 1, skipped, spans};
+            spans += places[i].position / SPAN_TOKENS + 1 - skipped;
         }
     }
     self->tiles[tiles].first_span = spans;
@@ -137,35 +146,45 @@ static void gather_queries(const attention_job *job, const query_tile *tile, int
                            float *queries) {
     const attention_shape *shape = &job->cpu->shape;
     const int size = shape->head_size;
-    const float factor = 1 / sqrtf((float)size);
     for (int i = 0; i < tile->count; i++) {
         const int row = job->places[tile->first + i].row;
         const size_t first = (size_t)row * shape->head_count + (size_t)head * group_size(shape);
         for (int member = 0; member < group_size(shape); member++, queries += size) {
             const float *query = job->of.queries + (first + member) * size;
             query = place_head(job, job->of.query_norm, row, query, queries);
-            job->cpu->kernels->scale(query, factor, size, queries);
+            job->cpu->kernels->scale(query, job->of.query_scale, size, queries);
         }
     }
 }
 
+// `index` counts the spans that the tile sees.
 static void attend_span(const attention_job *job, const query_tile *tile, int head, int index,
                         const float *queries, float *partials) {
     const attention_shape *shape = &job->cpu->shape;
     const kv_place *places = job->places + tile->first;
     const int group = group_size(shape);
-    const int start = index * SPAN_TOKENS;
+    const int start = (tile->skipped_spans + index) * SPAN_TOKENS;
     int visible[TILE_QUERIES];
-    span part = {shape->kv_type, shape->head_size, .visible = visible};
+    int hidden[TILE_QUERIES];
+    int positions[TILE_QUERIES];
+    float slopes[TILE_QUERIES];
+    span part = {shape->kv_type, shape->head_size, .visible = visible, .cap = job->of.score_cap};
+    part.hidden = job->of.window > 0 ? hidden : NULL;
+    part.slopes = job->of.slopes ? slopes : NULL;
+    part.positions = positions;
     const int tokens = MIN(SPAN_TOKENS, places[tile->count - 1].position + 1 - start);
     for (int page = 0; page < DIVIDE_UP(tokens, PAGE_TOKENS); page++) {
-        part.keys[page] = page_keys(job, places, index * SPAN_PAGES + page, head);
+        part.keys[page] = page_keys(job, places, start / PAGE_TOKENS + page, head);
         part.values[page] = part.keys[page] + kv_half_bytes(shape);
     }
     for (int first = 0; first < tile->count * group; first += TILE_QUERIES) {
         part.query_count = MIN(TILE_QUERIES, tile->count * group - first);
         for (int q = 0; q < part.query_count; q++) {
-            visible[q] = MIN(SPAN_TOKENS, places[(first + q) / group].position + 1 - start);
+            const int position = places[(first + q) / group].position;
+            positions[q] = position - start;
+            visible[q] = MIN(SPAN_TOKENS, position + 1 - start);
+            hidden[q] = MAX(0, first_seen(position, job->of.window) - start);
+            slopes[q] = job->of.slopes ? job->of.slopes[head * group + (first + q) % group] : 0;
         }
         part.queries = queries + (size_t)first * shape->head_size;
         part.partials = partials + first * partial_size(shape->head_size);
@@ -259,7 +278,7 @@ void cpu_attend(device *base, const attention *job, const kv_place *places, int 
                 const operand *out) {
     cpu_device *self = (cpu_device *)base;
     const int heads = self->shape.kv_head_count;
-    const int tiles = plan_tiles(self, places, count);
+    const int tiles = plan_tiles(self, places, count, job->window);
     attention_job shared = {self, *job, places, count, tiles, out->values};
     if (spans_should_be_tasks(&shared)) {
         pool_run(self->pool, span_task, &shared, heads * total_spans(&shared));

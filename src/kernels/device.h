@@ -20,6 +20,7 @@ typedef struct projection {
     // NULL, or for each row NULL or a bit for each output. Only the outputs whose bit is set are
     // sure to be written.
     const uint32_t *const *masks;
+    float cap;  // a result x becomes cap * tanh(x / cap); 0 for none
 } projection;
 
 typedef struct attention_shape {
@@ -57,19 +58,27 @@ typedef struct attention {
     const float *values;   // [row, kv_head_count, head_size]
     const norm *query_norm;
     const norm *key_norm;
-    const float *turns;  // [row, head_size], as `rotate` takes them, or NULL
+    const float *turns;  // [row, rotary_size], as `rotate` takes them, or NULL
+    int rotary_size;     // the elements at the start of a head that are rotated
+    float query_scale;
+    float score_cap;      // or 0
+    const float *slopes;  // [head_count] of ALiBi, or NULL
+    int window;           // the positions that a query sees, with its own; 0 for all
 } attention;
 
 typedef struct device device;
 
 // No operation can fail, and each has finished when it returns.
 typedef struct device_operations {
-    // x[i] = the row ids[i] of `table`, or x[i] += that.
-    void (*embed)(device *self, const matrix *table, const int *ids, int rows, bool add, float *x);
+    // x[i] = factor times the row ids[i] of `table`, or x[i] += that.
+    void (*embed)(device *self, const matrix *table, const int *ids, int rows, float factor,
+                  bool add, float *x);
     // Moves the rows `kept` of x, which ascend, to its start.
     void (*keep)(device *self, float *x, int width, const int *kept, int count);
     // With no `how`, the floats of `out` are taken as they are, and only its blocks are made.
     void (*normalize)(device *self, const norm *how, const float *x, int rows, const operand *out);
+    // x += norm(the floats of `in`), which are overwritten.
+    void (*add_normalized)(device *self, const norm *how, const operand *in, int rows, float *x);
     // Several matrices on one input, as one parallel loop.
     void (*project)(device *self, const operand *in, int rows, const projection *list, int count);
     // out = activation(gate in) * (up in), or activation(up in) if the gate has no data.
@@ -77,7 +86,7 @@ typedef struct device_operations {
                    activation kind, const operand *out);
     // Writes the key and value of each place's row into the cache.
     void (*store)(device *self, const attention *job, const kv_place *places, int count);
-    // Row i of `out` = the query of places[i] attending to its position and all before it.
+    // Row i of `out` = the query of places[i] attending to its position and those before it.
     void (*attend)(device *self, const attention *job, const kv_place *places, int count,
                    const operand *out);
     void (*free)(device *self);

@@ -53,6 +53,12 @@ typedef struct span {
     const float *queries;  // [query_count, head_size], already scaled
     const int *visible;    // [query_count], ascending: how many keys each sees, at least 1
     float *partials;       // [query_count, partial_size]
+    // What some models add, in this order. Each may be 0 or NULL.
+    float cap;             // a score x becomes cap * tanh(x / cap)
+    const float *slopes;   // [query_count]: a score loses this for each position of distance
+    const int *positions;  // [query_count], with slopes: of the queries, counted from the first key
+    const int
+        *hidden;  // [query_count], ascending: the keys before a query's window; below `visible`
 } span;
 
 // A partial is attention over some of the keys: the weighted sum of their values, padded to whole

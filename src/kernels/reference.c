@@ -104,7 +104,8 @@ static void activate(activation kind, const float *x, const float *factor, int c
     for (int i = 0; i < count; i++) {
         const float slope =
             kind == ACTIVATION_SILU ? 1 : fmaf(x[i] * x[i], GELU_CUBIC, GELU_LINEAR);
-        const float value = x[i] / (1 + exponential(0 - x[i] * slope));
+        const float value = kind == ACTIVATION_TANH ? hyperbolic_tangent(x[i])
+                                                    : x[i] / (1 + exponential(0 - x[i] * slope));
         out[i] = factor ? value * factor[i] : value;
     }
 }
@@ -127,28 +128,38 @@ static void narrow(const float *x, int count, uint16_t *out) {
     }
 }
 
-static void attend_one(const span *job, const float *query, int visible, float *partial) {
+static float adjust_score(const span *job, int q, int key, float score) {
+    if (job->cap != 0) {
+        score = hyperbolic_tangent(score * (1 / job->cap)) * job->cap;
+    }
+    return job->slopes ? fmaf((float)(key - job->positions[q]), job->slopes[q], score) : score;
+}
+
+static void attend_one(const span *job, int q, float *partial) {
+    const float *query = job->queries + (size_t)q * job->head_size;
+    const int hidden = hidden_keys(job, q);
+    const int visible = job->visible[q];
     float weights[SPAN_TOKENS];
     float highest = -INFINITY;
-    for (int key = 0; key < visible; key++) {
+    for (int key = hidden; key < visible; key++) {
         const uint8_t *page = job->keys[key / PAGE_TOKENS];
         float score = 0;
         for (size_t i = 0; i < (size_t)job->head_size; i++) {
             const float element = read_float(job->type, page, i * PAGE_TOKENS + key % PAGE_TOKENS);
             score = fmaf(element, query[i], score);
         }
-        weights[key] = score;
-        highest = larger(score, highest);
+        weights[key] = adjust_score(job, q, key, score);
+        highest = larger(weights[key], highest);
     }
     float sums[SUM_LANES] = {0};
-    for (int key = 0; key < visible; key++) {
+    for (int key = hidden; key < visible; key++) {
         weights[key] = exponential(weights[key] - highest);
         sums[key % SUM_LANES] += weights[key];
     }
     const int size = padded_head_size(job->head_size);
     for (int i = 0; i < size; i++) {
         partial[i] = 0;
-        for (int key = 0; key < visible; key++) {
+        for (int key = hidden; key < visible; key++) {
             const int at =
                 (i / PANEL_ROWS * PAGE_TOKENS + key % PAGE_TOKENS) * PANEL_ROWS + i % PANEL_ROWS;
             const float element = read_float(job->type, job->values[key / PAGE_TOKENS], at);
@@ -160,9 +171,8 @@ static void attend_one(const span *job, const float *query, int visible, float *
 }
 
 static void attend(const span *job) {
-    for (size_t q = 0; q < (size_t)job->query_count; q++) {
-        attend_one(job, job->queries + q * job->head_size, job->visible[q],
-                   job->partials + q * partial_size(job->head_size));
+    for (int q = 0; q < job->query_count; q++) {
+        attend_one(job, q, job->partials + q * partial_size(job->head_size));
     }
 }
 

@@ -18,6 +18,6 @@ typedef struct norm {
     const float *bias;  // or NULL
 } norm;
 
-typedef enum activation { ACTIVATION_SILU, ACTIVATION_GELU_TANH } activation;
+typedef enum activation { ACTIVATION_SILU, ACTIVATION_GELU_TANH, ACTIVATION_TANH } activation;
 
 #endif

@@ -1,8 +1,9 @@
-// The table of architectures, and the names that each format gives their settings and tensors.
+// The table of architectures.
 #include "model/architecture.h"
 
 #include "base/buffer.h"
 #include "base/sizes.h"
+#include "model/layouts.h"
 
 enum {
     NORMS = PART_BIT(PART_FINAL_NORM) | PART_BIT(PART_ATTENTION_NORM) | PART_BIT(PART_MLP_NORM),
@@ -11,117 +12,22 @@ enum {
     HEAD_NORMS = PART_BIT(PART_QUERY_NORM) | PART_BIT(PART_KEY_NORM),
     PLAIN_MLP = PART_BIT(PART_UP) | PART_BIT(PART_DOWN),
     GATED_MLP = PLAIN_MLP | PART_BIT(PART_GATE),
+    OUTPUT_NORMS = PART_BIT(PART_ATTENTION_OUTPUT_NORM) | PART_BIT(PART_MLP_OUTPUT_NORM),
     CORE = PART_BIT(PART_TOKEN_EMBEDDING) | PART_BIT(PART_OUTPUT) | NORMS | ATTENTION,
 };
 
-static const config_keys GPT2_KEYS = {
-    .layer_count = "n_layer",
-    .width = "n_embd",
-    .mlp_width = "n_inner",
-    .head_count = "n_head",
-    .vocabulary_size = "vocab_size",
-    .context = "n_positions",
-    .epsilon = {[NORM_LAYER] = "layer_norm_epsilon"},
-    .activation = "activation_function",
+static const wrapper GEMMA3_WITH_VISION = {
+    .name = "gemma3",
+    .settings = "text_config",
+    .prefixes = {"language_model.model.", "model.language_model.", "language_model."},
+    .skipped = {"vision_tower.", "multi_modal_projector."},
 };
-
-static const config_keys LLAMA_KEYS = {
-    .layer_count = "num_hidden_layers",
-    .width = "hidden_size",
-    .mlp_width = "intermediate_size",
-    .head_count = "num_attention_heads",
-    .kv_head_count = "num_key_value_heads",
-    .head_size = "head_dim",
-    .vocabulary_size = "vocab_size",
-    .context = "max_position_embeddings",
-    .epsilon = {[NORM_RMS] = "rms_norm_eps"},
-    .rope_base = "rope_theta",
-    .activation = "hidden_act",
-};
-
-// Each follows the architecture's name and a dot.
-static const config_keys GGUF_KEYS = {
-    .layer_count = "block_count",
-    .width = "embedding_length",
-    .mlp_width = "feed_forward_length",
-    .head_count = "attention.head_count",
-    .kv_head_count = "attention.head_count_kv",
-    .head_size = "attention.key_length",
-    .vocabulary_size = "vocab_size",
-    .context = "context_length",
-    .epsilon = {[NORM_RMS] = "attention.layer_norm_rms_epsilon",
-                [NORM_LAYER] = "attention.layer_norm_epsilon"},
-    .rope_base = "rope.freq_base",
-    .activation = "hidden_activation",
-};
-
-static const layout GPT2_FOLDER = {
-    .keys = &GPT2_KEYS,
-    .prefix = "transformer.",
-    .layers = "h",
-    .parts = {[PART_TOKEN_EMBEDDING] = "wte",
-              [PART_POSITION_EMBEDDING] = "wpe",
-              [PART_FINAL_NORM] = "ln_f",
-              [PART_OUTPUT] = "lm_head",
-              [PART_ATTENTION_NORM] = "ln_1",
-              [PART_QUERY] = "attn.c_attn",
-              [PART_KEY] = "attn.c_attn",
-              [PART_VALUE] = "attn.c_attn",
-              [PART_ATTENTION_OUTPUT] = "attn.c_proj",
-              [PART_MLP_NORM] = "ln_2",
-              [PART_UP] = "mlp.c_fc",
-              [PART_DOWN] = "mlp.c_proj"},
-    .buffers = {"attn.bias", "attn.masked_bias"},
-    .transposed = true,
-};
-
-static const layout LLAMA_FOLDER = {
-    .keys = &LLAMA_KEYS,
-    .prefix = "model.",
-    .layers = "layers",
-    .parts = {[PART_TOKEN_EMBEDDING] = "embed_tokens",
-              [PART_FINAL_NORM] = "norm",
-              [PART_OUTPUT] = "lm_head",
-              [PART_ATTENTION_NORM] = "input_layernorm",
-              [PART_QUERY] = "self_attn.q_proj",
-              [PART_KEY] = "self_attn.k_proj",
-              [PART_VALUE] = "self_attn.v_proj",
-              [PART_QUERY_NORM] = "self_attn.q_norm",
-              [PART_KEY_NORM] = "self_attn.k_norm",
-              [PART_ATTENTION_OUTPUT] = "self_attn.o_proj",
-              [PART_MLP_NORM] = "post_attention_layernorm",
-              [PART_GATE] = "mlp.gate_proj",
-              [PART_UP] = "mlp.up_proj",
-              [PART_DOWN] = "mlp.down_proj"},
-    .buffers = {"rotary_emb.inv_freq", "self_attn.rotary_emb.inv_freq"},
-};
-
-#define GGUF_LAYOUT(query, key, value)                         \
-    {                                                          \
-        .keys = &GGUF_KEYS, .prefix = "", .layers = "blk",     \
-        .parts = {[PART_TOKEN_EMBEDDING] = "token_embd",       \
-                  [PART_POSITION_EMBEDDING] = "position_embd", \
-                  [PART_FINAL_NORM] = "output_norm",           \
-                  [PART_OUTPUT] = "output",                    \
-                  [PART_ATTENTION_NORM] = "attn_norm",         \
-                  [PART_QUERY] = (query),                      \
-                  [PART_KEY] = (key),                          \
-                  [PART_VALUE] = (value),                      \
-                  [PART_QUERY_NORM] = "attn_q_norm",           \
-                  [PART_KEY_NORM] = "attn_k_norm",             \
-                  [PART_ATTENTION_OUTPUT] = "attn_output",     \
-                  [PART_MLP_NORM] = "ffn_norm",                \
-                  [PART_GATE] = "ffn_gate",                    \
-                  [PART_UP] = "ffn_up",                        \
-                  [PART_DOWN] = "ffn_down"},                   \
-    }
-
-static const layout GGUF_SEPARATE = GGUF_LAYOUT("attn_q", "attn_k", "attn_v");
-static const layout GGUF_FUSED = GGUF_LAYOUT("attn_qkv", "attn_qkv", "attn_qkv");
 
 static const architecture ARCHITECTURES[] = {
     {
         .name = "gpt2",
+        .gguf_name = "gpt2",
+        .class_name = "GPT2LMHeadModel",
         .layouts = {&GPT2_FOLDER, &GGUF_FUSED},
         .parts = CORE | PLAIN_MLP | PART_BIT(PART_POSITION_EMBEDDING),
         .biases = NORMS | ATTENTION | PLAIN_MLP,
@@ -131,16 +37,21 @@ static const architecture ARCHITECTURES[] = {
     },
     {
         .name = "llama",
+        .gguf_name = "llama",
+        .class_name = "LlamaForCausalLM",
         .layouts = {&LLAMA_FOLDER, &GGUF_SEPARATE},
         .parts = CORE | GATED_MLP,
         .bias_switches = {{"attention_bias", ATTENTION}, {"mlp_bias", GATED_MLP}},
         .norm = NORM_RMS,
         .activation = ACTIVATION_SILU,
         .gguf_pairs_adjacent = true,
+        .windows = {[SOURCE_GGUF] = true},
         .defaults = {.epsilon = 1e-6, .context = 2048},
     },
     {
         .name = "qwen2",
+        .gguf_name = "qwen2",
+        .class_name = "Qwen2ForCausalLM",
         .layouts = {&LLAMA_FOLDER, &GGUF_SEPARATE},
         .parts = CORE | GATED_MLP,
         .biases = QKV,
@@ -150,12 +61,103 @@ static const architecture ARCHITECTURES[] = {
     },
     {
         .name = "qwen3",
+        .gguf_name = "qwen3",
+        .class_name = "Qwen3ForCausalLM",
         .layouts = {&LLAMA_FOLDER, &GGUF_SEPARATE},
         .parts = CORE | GATED_MLP | HEAD_NORMS,
         .bias_switches = {{"attention_bias", ATTENTION}},
         .norm = NORM_RMS,
         .activation = ACTIVATION_SILU,
         .defaults = {.epsilon = 1e-6, .context = 32768, .head_size = 128},
+    },
+    {
+        .name = "mistral",
+        .gguf_name = "llama",
+        .class_name = "MistralForCausalLM",
+        .layouts = {&LLAMA_FOLDER, &GGUF_SEPARATE},
+        .parts = CORE | GATED_MLP,
+        .norm = NORM_RMS,
+        .activation = ACTIVATION_SILU,
+        .gguf_pairs_adjacent = true,
+        .windows = {true, true},
+        .defaults = {.epsilon = 1e-6, .context = 131072, .kv_head_count = 8, .window = {4096}},
+    },
+    {
+        .name = "gemma2",
+        .gguf_name = "gemma2",
+        .class_name = "Gemma2ForCausalLM",
+        .layouts = {&GEMMA_FOLDER, &GGUF_SEPARATE},
+        .parts = CORE | GATED_MLP | OUTPUT_NORMS,
+        .bias_switches = {{"attention_bias", ATTENTION}},
+        .norm = NORM_RMS,
+        .activation = ACTIVATION_GELU_TANH,
+        .scales_embedding = true,
+        .caps_logits = true,
+        .windows = {true, true},
+        .gguf_layers_scaled_by_width = 46,
+        .defaults = {.epsilon = 1e-6,
+                     .context = 8192,
+                     .head_count = 8,
+                     .kv_head_count = 4,
+                     .head_size = 256,
+                     .vocabulary_size = 256000,
+                     .tied = true,
+                     .window = {4096, 4096},
+                     .window_period = 2,
+                     .query_divisor = 256,
+                     .score_cap = 50,
+                     .logit_cap = 30},
+    },
+    {
+        .name = "gemma3_text",
+        .gguf_name = "gemma3",
+        .class_name = "Gemma3ForCausalLM",
+        .wrapper = &GEMMA3_WITH_VISION,
+        .layouts = {&GEMMA_FOLDER, &GGUF_SEPARATE},
+        .parts = CORE | GATED_MLP | OUTPUT_NORMS | HEAD_NORMS,
+        .bias_switches = {{"attention_bias", ATTENTION}},
+        .norm = NORM_RMS,
+        .activation = ACTIVATION_GELU_TANH,
+        .scales_embedding = true,
+        .caps_logits = true,
+        .windows = {true, true},
+        .gguf_layers_scaled_by_width = 62,
+        .defaults = {.epsilon = 1e-6,
+                     .context = 131072,
+                     .head_count = 8,
+                     .kv_head_count = 4,
+                     .head_size = 256,
+                     .vocabulary_size = 262208,
+                     .tied = true,
+                     .rope_base = 1e6,
+                     .local_rope_base = 1e4,
+                     .window = {4096},
+                     .window_period = 6,
+                     .query_divisor = 256},
+    },
+    {
+        .name = "phi3",
+        .gguf_name = "phi3",
+        .class_name = "Phi3ForCausalLM",
+        .layouts = {&PHI3_FOLDER, &GGUF_ALL_FUSED},
+        .parts = CORE | GATED_MLP,
+        .norm = NORM_RMS,
+        .activation = ACTIVATION_SILU,
+        .partial_rope = true,
+        .windows = {true, true},
+        .defaults = {.epsilon = 1e-5, .context = 4096},
+    },
+    {
+        .name = "bloom",
+        .gguf_name = "bloom",
+        .class_name = "BloomForCausalLM",
+        .layouts = {&BLOOM_FOLDER, &GGUF_FUSED},
+        .parts = CORE | PLAIN_MLP | PART_BIT(PART_EMBEDDING_NORM),
+        .biases = NORMS | ATTENTION | PLAIN_MLP | PART_BIT(PART_EMBEDDING_NORM),
+        .norm = NORM_LAYER,
+        .activation = ACTIVATION_GELU_TANH,
+        .alibi = true,
+        .defaults = {.epsilon = 1e-5, .context = 2048, .mlp_ratio = 4, .tied = true},
     },
 };
 
@@ -174,14 +176,23 @@ static tl_status refuse(const char *path, const char *name, tl_error *error) {
     return status;
 }
 
+const wrapper *architecture_wrapper(const architecture *self, const model_source *source) {
+    const char *name = json_string_value(metadata_get(&source->config, "model_type"));
+    const bool wraps = source->format == SOURCE_FOLDER && self->wrapper && name &&
+                       strcmp(name, self->wrapper->name) == 0;
+    return wraps ? self->wrapper : NULL;
+}
+
 tl_status architecture_find(const architecture **out, const model_source *source, tl_error *error) {
     const char *key = source->format == SOURCE_GGUF ? "general.architecture" : "model_type";
     const char *name = "";
     TRY(metadata_require(&source->config, key, error));
     TRY(metadata_string(&source->config, key, &name, error));
     for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
-        if (strcmp(name, ARCHITECTURES[i].name) == 0) {
-            *out = &ARCHITECTURES[i];
+        const architecture *row = &ARCHITECTURES[i];
+        if (strcmp(name, source->format == SOURCE_GGUF ? row->gguf_name : row->name) == 0 ||
+            architecture_wrapper(row, source)) {
+            *out = row;
             return TL_OK;
         }
     }

@@ -1,12 +1,10 @@
 // Reads and checks a model's geometry.
 #include "model/config.h"
 
-#include <float.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/sizes.h"
-
-enum { DEFAULT_ROPE_BASE = 10000 };
 
 // `*size` comes with its default, or with 0 if the key must be given.
 static tl_status read_size(const metadata *keys, const char *key, int most, int *size,
@@ -21,7 +19,7 @@ static tl_status read_size(const metadata *keys, const char *key, int most, int 
 static tl_status read_heads(model_shape *shape, const metadata *keys, const config_keys *names,
                             tl_error *error) {
     TRY(read_size(keys, names->head_count, MODEL_MAX_HEADS, &shape->head_count, error));
-    shape->kv_head_count = shape->head_count;
+    shape->kv_head_count = shape->kv_head_count > 0 ? shape->kv_head_count : shape->head_count;
     TRY(read_size(keys, names->kv_head_count, MODEL_MAX_HEADS, &shape->kv_head_count, error));
     if (shape->head_count % shape->kv_head_count != 0) {
         return FAIL(error, TL_ERR_FORMAT, "%s: %s does not divide %s", keys->path,
@@ -44,8 +42,22 @@ static tl_status read_heads(model_shape *shape, const metadata *keys, const conf
     return TL_OK;
 }
 
+static config_keys spelled_keys(const layout *stored, const metadata *keys) {
+    config_keys names = *stored->keys;
+    const config_keys *other = stored->other_keys;
+    if (other) {
+        names.layer_count =
+            metadata_get(keys, other->layer_count) ? other->layer_count : names.layer_count;
+        names.width = metadata_get(keys, other->width) ? other->width : names.width;
+        names.head_count =
+            metadata_get(keys, other->head_count) ? other->head_count : names.head_count;
+    }
+    return names;
+}
+
 static tl_status read_shape(model_config *self, const metadata *keys, tl_error *error) {
-    const config_keys *names = self->layout->keys;
+    const config_keys spelled = spelled_keys(self->layout, keys);
+    const config_keys *names = &spelled;
     model_shape *shape = &self->shape;
     TRY(read_size(keys, names->layer_count, MODEL_MAX_LAYERS, &shape->layer_count, error));
     TRY(read_size(keys, names->width, MODEL_MAX_WIDTH, &shape->width, error));
@@ -57,22 +69,13 @@ static tl_status read_shape(model_config *self, const metadata *keys, tl_error *
     return read_heads(shape, keys, names, error);
 }
 
-static tl_status read_rope_base(model_config *self, const metadata *keys, tl_error *error) {
-    if (self->architecture->parts & PART_BIT(PART_POSITION_EMBEDDING)) {
-        return TL_OK;
-    }
-    const char *key = self->layout->keys->rope_base;
-    self->rope_base = DEFAULT_ROPE_BASE;
-    TRY(metadata_number(keys, key, 1, FLT_MAX, &self->rope_base, error));
-    // From version 5, transformers saves the base one level down.
-    const metadata nested = {metadata_get(keys, "rope_parameters"), keys->path, ""};
-    return metadata_number(&nested, key, 1, FLT_MAX, &self->rope_base, error);
-}
-
 static tl_status start_from_folder(model_config *self, const metadata *keys, tl_error *error) {
     const architecture *row = self->architecture;
     self->shape.context = row->defaults.context;
+    self->shape.head_count = row->defaults.head_count;
+    self->shape.kv_head_count = row->defaults.kv_head_count;
     self->shape.head_size = row->defaults.head_size;
+    self->shape.vocabulary_size = row->defaults.vocabulary_size;
     for (size_t i = 0; i < COUNT_OF(row->bias_switches); i++) {
         bool on = false;
         TRY(metadata_bool(keys, row->bias_switches[i].key, &on, error));
@@ -90,10 +93,6 @@ static tl_status start_from_gguf(model_config *self, const model_source *source,
         self->optional_biases |= row->bias_switches[i].parts;
     }
     self->tied = !tensor_list_find(source->tensors, "output.weight");
-    if (tensor_list_find(source->tensors, "rope_freqs.weight")) {
-        return FAIL(error, TL_ERR_UNSUPPORTED,
-                    "%s: RoPE scaling (tensor rope_freqs.weight) is not supported", source->path);
-    }
     const tensor *embedding = tensor_list_find(source->tensors, "token_embd.weight");
     if (!embedding) {
         return FAIL(error, TL_ERR_FORMAT, "%s: tensor token_embd.weight is missing", source->path);
@@ -112,20 +111,28 @@ tl_status config_read(model_config *out, const model_source *source, tl_error *e
     *out = (model_config){
         .architecture = row,
         .layout = row->layouts[source->format],
+        .wrapper = architecture_wrapper(row, source),
         .epsilon = row->defaults.epsilon,
         .biases = row->biases,
     };
     metadata keys = source->config;
     char prefix[32];
     if (source->format == SOURCE_GGUF) {
-        snprintf(prefix, sizeof prefix, "%s.", row->name);
+        snprintf(prefix, sizeof prefix, "%s.", row->gguf_name);
         keys.prefix = prefix;
         TRY(start_from_gguf(out, source, &keys, error));
     } else {
+        if (out->wrapper) {
+            TRY(config_expect(&keys, "quantization_config", NAN,
+                              "a checkpoint quantised by transformers", error));
+            TRY(metadata_require(&keys, out->wrapper->settings, error));
+            keys.values = metadata_get(&keys, out->wrapper->settings);
+        }
         TRY(start_from_folder(out, &keys, error));
     }
     TRY(read_shape(out, &keys, error));
     TRY(metadata_number(&keys, out->layout->keys->epsilon[row->norm], 0, 1, &out->epsilon, error));
-    TRY(read_rope_base(out, &keys, error));
+    TRY(rope_read(out, source, &keys, error));
+    TRY(config_read_attention(out, source, &keys, error));
     return config_refuse_unapplied(out, &keys, source->format, error);
 }

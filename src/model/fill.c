@@ -12,6 +12,9 @@ static size_t source_row(const placement *place, int row) {
         const int within = row % place->paired_rows;
         row += 2 * (within % half) + within / half - within;
     }
+    if (place->woven_rows > 0) {
+        row += 2 * (row - row % place->woven_rows);
+    }
     return (size_t)place->first_row + (size_t)row;
 }
 
@@ -20,6 +23,7 @@ void fill_vector(const placement *place, float *values) {
     for (int i = 0; i < place->rows; i++) {
         traits->decode(place->source->data + source_row(place, i) * (size_t)traits->bytes,
                        &values[i], 1);
+        values[i] = place->offset != 0 ? values[i] + place->offset : values[i];
     }
 }
 
@@ -111,6 +115,9 @@ void fill_panels(const placement *place, int first, int end, void *scratch) {
     const int first_row = MAX(first * PANEL_ROWS - place->paired_rows, 0);
     const int end_row = MIN(end * PANEL_ROWS + place->paired_rows, place->rows);
     const size_t row_bytes = source_row_bytes(place);
-    tensor_drop_pages(place->source, (size_t)(place->first_row + first_row) * row_bytes,
-                      (size_t)(end_row - first_row) * row_bytes);
+    const bool woven = place->woven_rows > 0;
+    const size_t from = woven ? source_row(place, first_row) : (size_t)place->first_row + first_row;
+    const size_t to =
+        woven ? source_row(place, end_row - 1) + 1 : (size_t)place->first_row + end_row;
+    tensor_drop_pages(place->source, from * row_bytes, (to - from) * row_bytes);
 }

@@ -31,10 +31,15 @@ static operand normalize(const pass *p, const norm *how, bool blocks) {
 
 static void embed(const pass *p, const tl_model *model) {
     runner *memory = p->memory;
-    p->run->embed(p->device, &model->token_embedding, memory->tokens, p->rows, false, memory->x);
+    p->run->embed(p->device, &model->token_embedding, memory->tokens, p->rows,
+                  model->scales.embedding, false, memory->x);
     if (model->position_embedding.data) {
-        p->run->embed(p->device, &model->position_embedding, memory->positions, p->rows, true,
+        p->run->embed(p->device, &model->position_embedding, memory->positions, p->rows, 1, true,
                       memory->x);
+    }
+    if (model->embedding_norm.gain) {
+        const operand in_place = {model->shape.width, .values = memory->x};
+        p->run->normalize(p->device, &model->embedding_norm, memory->x, p->rows, &in_place);
     }
 }
 
@@ -56,7 +61,12 @@ static attention remember(const pass *p, const layer *l, int index) {
         .values = memory->values,
         .query_norm = &l->query_norm,
         .key_norm = &l->key_norm,
-        .turns = memory->model->rope_frequencies ? memory->turns : NULL,
+        .turns = memory->turns[l->rotation],
+        .rotary_size = memory->model->rotary_size,
+        .query_scale = memory->model->scales.query,
+        .score_cap = memory->model->scales.score_cap,
+        .slopes = memory->model->slopes,
+        .window = l->window,
     };
     p->run->store(p->device, &heads, memory->places, memory->place_count);
     return heads;
@@ -72,14 +82,21 @@ static void keep_wanted_rows(pass *p) {
     }
 }
 
-static void add_to_x(const pass *p, const linear *by, const operand *in) {
-    p->run->project(p->device, in, p->rows, &(projection){by, p->memory->x, .add = true}, 1);
+// x += by * in, which first passes `after` if the layer has that norm.
+static void add_to_x(const pass *p, const linear *by, const operand *in, const norm *after) {
+    runner *memory = p->memory;
+    if (!after->gain) {
+        p->run->project(p->device, in, p->rows, &(projection){by, memory->x, .add = true}, 1);
+        return;
+    }
+    p->run->project(p->device, in, p->rows, &(projection){by, .out = memory->normed.values}, 1);
+    p->run->add_normalized(p->device, after, &memory->normed, p->rows, memory->x);
 }
 
 static void attend(const pass *p, const layer *l, const attention *heads) {
     const operand mixed = blocks_if(takes_blocks(&l->attention_output), p->memory->mixed);
     p->run->attend(p->device, heads, p->memory->places, p->rows, &mixed);
-    add_to_x(p, &l->attention_output, &mixed);
+    add_to_x(p, &l->attention_output, &mixed, &l->attention_output_norm);
 }
 
 static void feed_forward(const pass *p, const layer *l) {
@@ -89,7 +106,7 @@ static void feed_forward(const pass *p, const layer *l) {
     expanded.values = expanded.blocks ? NULL : expanded.values;
     p->run->expand(p->device, &normed, p->rows, &l->gate, &l->up, p->memory->model->activation,
                    &expanded);
-    add_to_x(p, &l->down, &expanded);
+    add_to_x(p, &l->down, &expanded, &l->mlp_output_norm);
 }
 
 // Copies `state` to the row's place for that layer, if it has one.
@@ -149,8 +166,9 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
         feed_forward(&p, l);    // x += mlp(norm(x))
     }
     const operand normed = finish_states(&p, rows);  // norm(x)
-    p.run->project(p.device, &normed, p.rows,
-                   &(projection){&model->output, logits, .masks = self->masks}, 1);
+    projection out = {&model->output, .masks = self->masks, .cap = model->scales.logit_cap};
+    out.out = logits;
+    p.run->project(p.device, &normed, p.rows, &out, 1);
     return TL_OK;
 }
 
@@ -160,7 +178,7 @@ void forward_exit(runner *self, const float *states, int count, bool normed, flo
     const operand in = blocks_if(takes_blocks(&model->output), self->normed);
     for (int first = 0; first < count; first += self->batch_size) {
         const int rows = MIN(self->batch_size, count - first);
-        projection out = {.by = &model->output};
+        projection out = {.by = &model->output, .cap = model->scales.logit_cap};
         out.out = logits + (size_t)first * model->shape.vocabulary_size;
         memcpy(normed ? self->x : in.values, states + first * width, rows * width * sizeof *states);
         self->device->operations->normalize(self->device, normed ? &model->final_norm : NULL,

@@ -24,6 +24,10 @@ static uint64_t add_layer(uint64_t sum, const layer *l, const model_shape *shape
     sum = add_norm(sum, &l->attention_norm, shape->width);
     sum = add_norm(sum, &l->query_norm, shape->head_size);
     sum = add_norm(sum, &l->key_norm, shape->head_size);
+    sum = add_norm(sum, &l->attention_output_norm, shape->width);
+    sum = add_norm(sum, &l->mlp_output_norm, shape->width);
+    sum = checksum_add(sum, &l->window, sizeof l->window);
+    sum = checksum_add(sum, &l->rotation, sizeof l->rotation);
     return add_norm(sum, &l->mlp_norm, shape->width);
 }
 
@@ -31,7 +35,12 @@ uint64_t model_identity(const tl_model *model) {
     const model_shape *shape = &model->shape;
     uint64_t sum = checksum_add(0, shape, sizeof *shape);
     sum = checksum_add(sum, model->matrices.data, model->matrices.size);
-    sum = add_vector(sum, model->rope_frequencies, shape->head_size / 2);
+    sum = checksum_add(sum, &model->scales, sizeof model->scales);
+    sum = add_norm(sum, &model->embedding_norm, shape->width);
+    for (int i = 0; i < model->rotation_count; i++) {
+        sum = add_vector(sum, model->rotations[i].frequencies, model->rotary_size / 2);
+        sum = add_vector(sum, &model->rotations[i].gain, 1);
+    }
     for (int i = 0; i < shape->layer_count; i++) {
         sum = add_layer(sum, &model->layers[i], shape);
     }

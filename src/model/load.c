@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
-#include "base/elementary.h"
 #include "base/pool.h"
 #include "base/sizes.h"
 #include "base/system.h"
@@ -116,21 +115,6 @@ static tl_status read_vectors(const model_plan *plan, tl_error *error) {
     return TL_OK;
 }
 
-// 1 / base^(2i / size), rounded to f32 wherever transformers rounds.
-static tl_status compute_rope_frequencies(tl_model *model, float base, tl_error *error) {
-    const int size = model->shape.head_size;
-    float *frequencies = arena_allocate(&model->memory, (size_t)size / 2, sizeof *frequencies);
-    if (!frequencies) {
-        return FAIL_MEMORY(error);
-    }
-    for (int i = 0; i < size / 2; i++) {
-        const float exponent = (float)(2 * i) / (float)size;
-        frequencies[i] = 1 / (float)exp_of(exponent * log_of(base));
-    }
-    model->rope_frequencies = frequencies;
-    return TL_OK;
-}
-
 // A token reads one row of an embedding, and all of everything else.
 static uint64_t count_bytes_per_token(const model_plan *plan) {
     uint64_t bytes = 0;
@@ -155,9 +139,6 @@ static tl_status load(loader *self, const char *path, const load_settings *setti
     TRY(lay_out_matrices(self, error));
     // Before the matrices, whose tasks then drop the pages that this maps around each vector.
     TRY(read_vectors(plan, error));
-    if (plan->config.rope_base > 0) {
-        TRY(compute_rope_frequencies(plan->model, (float)plan->config.rope_base, error));
-    }
     plan->model->bytes_per_token = count_bytes_per_token(plan);
     return run_tasks(self, settings->threads, error);
 }

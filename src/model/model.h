@@ -20,8 +20,27 @@ typedef struct model_shape {
     int context;  // the trained length
 } model_shape;
 
+// A local layer attends within a window, and may turn its heads in a way of its own.
+typedef enum layer_reach { REACH_GLOBAL, REACH_LOCAL, REACH_COUNT } layer_reach;
+
+// Pair i is always elements i and i + rotary_size / 2: rows stored for adjacent pairs are put back
+// in that order at load.
+typedef struct head_rotation {
+    const float *frequencies;  // [rotary_size / 2] radians per position
+    float gain;
+} head_rotation;
+
+typedef struct model_scales {
+    float embedding;
+    float query;
+    float score_cap;  // x becomes cap * tanh(x / cap); 0 for none
+    float logit_cap;
+} model_scales;
+
 // What an architecture lacks is zeroed.
 typedef struct layer {
+    int window;            // the positions that a query sees, with its own; 0 for all
+    layer_reach rotation;  // which of the model's
     norm attention_norm;
     linear query;     // [head_count * head_size, width]
     linear key;       // [kv_head_count * head_size, width]
@@ -29,10 +48,12 @@ typedef struct layer {
     norm query_norm;  // [head_size], on each head before it is rotated
     norm key_norm;
     linear attention_output;  // [width, head_count * head_size]
+    norm attention_output_norm;
     norm mlp_norm;
     linear gate;  // [mlp_width, width]; with it, activation(gate) * up; without, activation(up)
     linear up;    // [mlp_width, width]
     linear down;  // [width, mlp_width]
+    norm mlp_output_norm;
 } layer;
 
 // The model's own generation settings. Those that it does not give hold their neutral values.
@@ -50,11 +71,14 @@ typedef struct generation_settings {
 struct tl_model {
     model_shape shape;
     activation activation;
+    model_scales scales;
     matrix token_embedding;     // [vocabulary_size, width]
     matrix position_embedding;  // [context, width], where positions are learned
-    // [head_size / 2] radians per position, where they are rotary. Pair i is always elements i and
-    // i + head_size / 2: rows stored for adjacent pairs are put back in that order at load.
-    const float *rope_frequencies;
+    norm embedding_norm;
+    head_rotation rotations[REACH_COUNT];
+    int rotation_count;   // that differ; 0 unless positions are rotary
+    int rotary_size;      // the elements of a head that are rotated
+    const float *slopes;  // [head_count] of ALiBi, or NULL
     layer *layers;
     norm final_norm;
     linear output;  // [vocabulary_size, width]; shares token_embedding's data when tied

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/sizes.h"
+#include "model/constants.h"
 #include "model/generation.h"
 
 enum { NO_LAYER = -1 };
@@ -34,6 +35,7 @@ static extent extent_of(const model_shape *shape, part which) {
     const extent extents[PART_COUNT] = {
         [PART_TOKEN_EMBEDDING] = {shape->vocabulary_size, shape->width},
         [PART_POSITION_EMBEDDING] = {shape->context, shape->width},
+        [PART_EMBEDDING_NORM] = {shape->width, 0},
         [PART_FINAL_NORM] = {shape->width, 0},
         [PART_OUTPUT] = {shape->vocabulary_size, shape->width},
         [PART_ATTENTION_NORM] = {shape->width, 0},
@@ -43,10 +45,12 @@ static extent extent_of(const model_shape *shape, part which) {
         [PART_QUERY_NORM] = {shape->head_size, 0},
         [PART_KEY_NORM] = {shape->head_size, 0},
         [PART_ATTENTION_OUTPUT] = {shape->width, query_width},
+        [PART_ATTENTION_OUTPUT_NORM] = {shape->width, 0},
         [PART_MLP_NORM] = {shape->width, 0},
         [PART_GATE] = {shape->mlp_width, shape->width},
         [PART_UP] = {shape->mlp_width, shape->width},
         [PART_DOWN] = {shape->width, shape->mlp_width},
+        [PART_MLP_OUTPUT_NORM] = {shape->width, 0},
     };
     return extents[which];
 }
@@ -80,8 +84,13 @@ static const tensor *take(binder *self, const char *name, const char *suffix) {
     const tensor_list *tensors = self->plan->source.tensors;
     const short_text full = full_name(self, name, suffix);
     const tensor *found = tensor_list_find(tensors, full.text);
-    if (!found) {
-        found = tensor_list_find(tensors, full.text + strlen(self->config->layout->prefix));
+    const char *bare = full.text + strlen(self->config->layout->prefix);
+    found = found ? found : tensor_list_find(tensors, bare);
+    const wrapper *outer = self->config->wrapper;
+    for (size_t i = 0; outer && !found && i < COUNT_OF(outer->prefixes); i++) {
+        char wrapped[2 * sizeof full.text];
+        snprintf(wrapped, sizeof wrapped, "%s%s", outer->prefixes[i], bare);
+        found = tensor_list_find(tensors, wrapped);
     }
     if (found) {
         self->used[found - tensors->items] = true;
@@ -142,6 +151,10 @@ static tl_status bind(binder *self, placement place, const char *suffix) {
         (place.part == PART_QUERY || place.part == PART_KEY)) {
         place.paired_rows = config->shape.head_size;
     }
+    if (config->layout->fused_by_head && place.part >= PART_QUERY && place.part <= PART_VALUE) {
+        place.woven_rows = config->shape.head_size;
+        place.first_row = (int)(place.part - PART_QUERY) * place.woven_rows;
+    }
     if (place.matrix) {
         place.transposed = config->layout->transposed && self->layer != NO_LAYER;
         *place.matrix =
@@ -185,7 +198,9 @@ static tl_status bind_norm(binder *self, part which, norm *target) {
     }
     target->kind = self->config->architecture->norm;
     target->epsilon = (float)self->config->epsilon;
-    TRY(bind(self, (placement){.part = which, .vector = &target->gain}, ".weight"));
+    const float offset = self->config->layout->gain_offset;
+    TRY(bind(self, (placement){.part = which, .offset = offset, .vector = &target->gain},
+             ".weight"));
     return bind_bias(self, which, &target->bias);
 }
 
@@ -205,10 +220,12 @@ static tl_status bind_layer(binder *self, layer *target) {
     TRY(bind_norm(self, PART_QUERY_NORM, &target->query_norm));
     TRY(bind_norm(self, PART_KEY_NORM, &target->key_norm));
     TRY(bind_linear(self, PART_ATTENTION_OUTPUT, &target->attention_output));
+    TRY(bind_norm(self, PART_ATTENTION_OUTPUT_NORM, &target->attention_output_norm));
     TRY(bind_norm(self, PART_MLP_NORM, &target->mlp_norm));
     TRY(bind_linear(self, PART_GATE, &target->gate));
     TRY(bind_linear(self, PART_UP, &target->up));
-    return bind_linear(self, PART_DOWN, &target->down);
+    TRY(bind_linear(self, PART_DOWN, &target->down));
+    return bind_norm(self, PART_MLP_OUTPUT_NORM, &target->mlp_output_norm);
 }
 
 // Some tied checkpoints save the matrix twice.
@@ -225,10 +242,24 @@ static tl_status check_tied_copy(binder *self) {
     return TL_OK;
 }
 
+// Whether a tensor that fills no part was read with the settings, or belongs to another model.
+static bool is_accounted_for(const model_config *config, const char *name) {
+    const wrapper *outer = config->wrapper;
+    if (outer) {
+        return strstr(name, outer->skipped[0]) || strstr(name, outer->skipped[1]);
+    }
+    const rope_scaling scaling = config->rope[REACH_GLOBAL].scaling;
+    if (scaling == ROPE_LONG) {
+        return strcmp(name, ROPE_SHORT_DIVISORS) == 0 || strcmp(name, ROPE_LONG_DIVISORS) == 0;
+    }
+    return scaling == ROPE_LLAMA3 && strcmp(name, ROPE_DIVISORS) == 0;
+}
+
 static tl_status bind_model(binder *self, tl_model *model) {
     skip_buffers(self);
     TRY(bind_matrix(self, PART_TOKEN_EMBEDDING, &model->token_embedding));
     TRY(bind_matrix(self, PART_POSITION_EMBEDDING, &model->position_embedding));
+    TRY(bind_norm(self, PART_EMBEDDING_NORM, &model->embedding_norm));
     TRY(bind_norm(self, PART_FINAL_NORM, &model->final_norm));
     model->tied = self->config->tied;
     TRY(self->config->tied ? check_tied_copy(self)
@@ -238,7 +269,7 @@ static tl_status bind_model(binder *self, tl_model *model) {
     }
     const tensor_list *tensors = self->plan->source.tensors;
     for (size_t i = 0; i < tensors->count; i++) {
-        if (!self->used[i]) {
+        if (!self->used[i] && !is_accounted_for(self->config, tensors->items[i].name)) {
             return FAIL(self->error, TL_ERR_UNSUPPORTED,
                         "%s: tensor %s has no place in a %s model with these settings",
                         tensors->items[i].path, tensors->items[i].name,
@@ -248,11 +279,25 @@ static tl_status bind_model(binder *self, tl_model *model) {
     return TL_OK;
 }
 
-static tl_status note_adapter(tl_model *model, tl_error *error) {
+static tl_status add_note(tl_model *model, const char *note, tl_error *error) {
     if (!RESERVE(model->notes, model->note_capacity, model->note_count + 1)) {
         return FAIL_MEMORY(error);
     }
-    model->notes[model->note_count++] = "the folder's adapter (adapter_config.json) is not applied";
+    model->notes[model->note_count++] = note;
+    return TL_OK;
+}
+
+static tl_status add_notes(const model_plan *plan, tl_error *error) {
+    tl_model *model = plan->model;
+    if (plan->source.has_adapter) {
+        TRY(add_note(model, "the folder's adapter (adapter_config.json) is not applied", error));
+    }
+    if (model->shape.context < plan->config.shape.context) {
+        TRY(add_note(model,
+                     "LongRoPE's long factors are not applied, so the context ends at the model's "
+                     "original length",
+                     error));
+    }
     return TL_OK;
 }
 
@@ -265,7 +310,6 @@ tl_status plan_open(model_plan *out, const char *path, tl_error *error) {
         return FAIL_MEMORY(error);
     }
     model->shape = out->config.shape;
-    model->activation = out->config.architecture->activation;
     model->layers = arena_allocate(&model->memory, (size_t)model->shape.layer_count, sizeof(layer));
     bool *used = arena_allocate(&out->source.memory, out->source.tensors->count, sizeof *used);
     if (!model->layers || !used) {
@@ -273,7 +317,8 @@ tl_status plan_open(model_plan *out, const char *path, tl_error *error) {
     }
     binder self = {out, &out->config, used, NO_LAYER, error};
     TRY(bind_model(&self, model));
-    TRY(out->source.has_adapter ? note_adapter(model, error) : TL_OK);
+    TRY(constants_fill(model, &out->config, error));
+    TRY(add_notes(out, error));
     return generation_read(model, &out->source, error);
 }
 

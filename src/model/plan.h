@@ -13,6 +13,8 @@ typedef struct placement {
     int first_row;  // in the source
     int rows;
     int paired_rows;  // the size of a head, if its rows are stored for adjacent pairs; or 0
+    int woven_rows;   // the size of a head, if the source has two others between its heads; or 0
+    float offset;     // added to a vector's elements
     bool transposed;
     matrix *matrix;
     const float **vector;

@@ -35,7 +35,9 @@ static size_t lay_out(runner *self) {
     self->queries = carve(&from, (size_t)query_width, sizeof(float));
     self->keys = carve(&from, kv_width, sizeof(float));
     self->values = carve(&from, kv_width, sizeof(float));
-    self->turns = carve(&from, (size_t)shape->head_size, sizeof(float));
+    for (int i = 0; i < self->model->rotation_count; i++) {
+        self->turns[i] = carve(&from, (size_t)self->model->rotary_size, sizeof(float));
+    }
     self->normed = carve_operand(&from, shape->width);
     self->mixed = carve_operand(&from, query_width);
     self->expanded = carve_operand(&from, shape->mlp_width);
@@ -157,14 +159,13 @@ static tl_status admit_rows(runner *self, const row *rows, int count, tl_error *
 }
 
 // The angle is rounded to f32, as it was in training.
-static void fill_turn(const tl_model *model, int position, float *turn) {
-    const int half = model->shape.head_size / 2;
+static void fill_turn(const head_rotation *how, int half, int position, float *turn) {
     for (int i = 0; i < half; i++) {
         double sine = 0;
         double cosine = 0;
-        sin_cos_of((float)position * model->rope_frequencies[i], &sine, &cosine);
-        turn[i] = (float)cosine;
-        turn[half + i] = (float)sine;
+        sin_cos_of((float)position * how->frequencies[i], &sine, &cosine);
+        turn[i] = (float)cosine * how->gain;
+        turn[half + i] = (float)sine * how->gain;
     }
 }
 
@@ -200,9 +201,10 @@ tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error)
         if (rows[i].wants_logits || taps_final_state(self, &rows[i].hidden)) {
             self->wanted[self->wanted_count++] = i;
         }
-        if (self->model->rope_frequencies) {
-            fill_turn(self->model, rows[i].position,
-                      self->turns + (size_t)i * self->model->shape.head_size);
+        for (int kind = 0; kind < self->model->rotation_count; kind++) {
+            const int size = self->model->rotary_size;
+            fill_turn(&self->model->rotations[kind], size / 2, rows[i].position,
+                      self->turns[kind] + (size_t)i * size);
         }
     }
     return TL_OK;

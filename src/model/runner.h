@@ -13,14 +13,14 @@ struct runner {
 
     // Activations, each for batch_size rows.
     region memory;
-    float *x;          // [row, width]: the residual stream
-    float *queries;    // [row, head_count * head_size]
-    float *keys;       // [row, kv_head_count * head_size]
-    float *values;     // [row, kv_head_count * head_size]
-    float *turns;      // [row, head_size]: cosines and sines of the row's position
-    operand normed;    // [row, width]
-    operand mixed;     // [row, head_count * head_size]: what attention gives
-    operand expanded;  // [row, mlp_width]
+    float *x;                   // [row, width]: the residual stream
+    float *queries;             // [row, head_count * head_size]
+    float *keys;                // [row, kv_head_count * head_size]
+    float *values;              // [row, kv_head_count * head_size]
+    float *turns[REACH_COUNT];  // [row, rotary_size]: cosines and sines of the row's position
+    operand normed;             // [row, width]
+    operand mixed;              // [row, head_count * head_size]: what attention gives
+    operand expanded;           // [row, mlp_width]
 
     // The plan of the current pass.
     int *tokens;

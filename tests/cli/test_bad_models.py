@@ -162,7 +162,7 @@ def test_a_tensor_that_would_go_unused_is_named(refused, folder):
         ("num_hidden_layers", 2**40),
         ("num_key_value_heads", 3),
         ("hidden_act", "mish"),
-        ("rope_scaling", {"rope_type": "longrope", "factor": 4.0}),
+        ("rope_scaling", {"rope_type": "dynamic", "factor": 4.0}),
     ],
 )
 def test_a_setting_that_cannot_be_honoured_is_named(refused, folder, setting, value):

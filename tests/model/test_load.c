@@ -40,7 +40,8 @@ static void assert_same_model(tl_model *left, tl_model *right) {
     assert_memory_equal(shape, &right->shape, sizeof *shape);
     assert_same_matrix(&left->token_embedding, &right->token_embedding);
     assert_same_matrix(&left->position_embedding, &right->position_embedding);
-    assert_same_vector(left->rope_frequencies, right->rope_frequencies, shape->head_size / 2);
+    assert_same_vector(left->rotations[0].frequencies, right->rotations[0].frequencies,
+                       left->rotary_size / 2);
     assert_same_norm(&left->final_norm, &right->final_norm, shape->width);
     assert_same_linear(&left->output, &right->output);
     for (int i = 0; i < shape->layer_count; i++) {
@@ -143,8 +144,9 @@ TEST(rope_frequencies_are_those_of_transformers) {
         int differences = 0;
         for (int pair = 0; pair < model->shape.head_size / 2; pair++) {
             const uint32_t bits = ((const uint32_t *)expected.data)[pair];
-            assert_in_range(float_to_bits(model->rope_frequencies[pair]), bits - 1, bits + 1);
-            differences += float_to_bits(model->rope_frequencies[pair]) != bits;
+            assert_in_range(float_to_bits(model->rotations[0].frequencies[pair]), bits - 1,
+                            bits + 1);
+            differences += float_to_bits(model->rotations[0].frequencies[pair]) != bits;
         }
         assert_in_range(differences, 0, 1);
         tl_model_free(model);

@@ -28,9 +28,10 @@ static void assert_all_refused(const char *(*variant)(const char *, const char *
 TEST(config_settings_that_are_not_applied_are_named) {
     static const refusal cases[] = {
         {"llama", "'model_type':'mamba'", "\"mamba\" is not supported; these are: gpt2, llama"},
-        {"llama", "'rope_scaling':{'rope_type':'llama3'}", "RoPE scaling is not supported (rope_s"},
+        {"llama", "'rope_scaling':{'rope_type':'dynamic'}",
+         "RoPE scaling is not supported (rope_t"},
         {"llama", "'rope_scaling':{'factor':2}", "rope_scaling = {\"factor\": 2}"},
-        {"qwen3", "'rope_parameters':{'rope_type':'yarn'}", "yarn"},
+        {"qwen3", "'rope_parameters':{'rope_type':'yarn','factor':2,'mscale':1}", "mscale = 1"},
         {"qwen3", "'rope_parameters':{'rope_type':'default','partial_rotary_factor':0.5}",
          "partial_rotary_factor = 0.5"},
         {"llama", "'partial_rotary_factor':0.25", "partial_rotary_factor = 0.25"},
@@ -53,12 +54,12 @@ TEST(config_settings_that_are_not_applied_are_named) {
 
 TEST(gguf_settings_that_are_not_applied_are_named) {
     static const refusal cases[] = {
-        {"llama", "'general.architecture':'gemma3'", "\"gemma3\" is not supported"},
-        {"llama", "'llama.rope.scaling.type':'yarn'", "llama.rope.scaling.type = \"yarn\""},
-        {"llama", "'llama.rope.scaling.factor':4.0", "llama.rope.scaling.factor = 4.0"},
+        {"llama", "'general.architecture':'mamba'", "\"mamba\" is not supported"},
+        {"llama", "'llama.rope.scaling.type':'other'", "llama.rope.scaling.type = \"other\""},
+        {"llama", "'llama.final_logit_softcapping':4.0", "llama.final_logit_softcapping = 4.0"},
         {"llama", "'llama.rope.dimension_count':12", "partial RoPE"},
         {"llama", "'llama.expert_count':8", "llama.expert_count = 8"},
-        {"llama", "'llama.attention.sliding_window':16", "a sliding window"},
+        {"qwen3", "'qwen3.attention.sliding_window':16", "a sliding window"},
         {"qwen3", "'qwen3.attention.causal':false", "qwen3.attention.causal = false"},
         {"qwen3", "'qwen3.attention.value_length':32", "qwen3.attention.value_length = 32"},
         {"qwen3", "'split.count':3", "split GGUF files are not supported"},
@@ -109,17 +110,12 @@ TEST(sizes_past_the_limits_are_refused) {
     assert_all_refused(folder_variant, TL_ERR_LIMIT, cases, COUNT_OF(cases));
 }
 
-TEST(a_tensor_of_an_unsupported_type_or_for_rope_scaling_is_named) {
+TEST(a_tensor_of_an_unsupported_type_is_named) {
     enum { TYPE_AT = 4 + 2 * 8, TYPE_IQ2_XS = 17 };
     buffer file = read_whole(fixture("llama-q4_0", ".gguf").text);
     after_string(&file, "blk.0.ffn_up.weight")[TYPE_AT] = TYPE_IQ2_XS;
     assert_refused(save(&file, "k.gguf"), TL_ERR_UNSUPPORTED,
                    "blk.0.ffn_up.weight has type IQ2_XS");
-
-    static const char name[] = "rope_freqs.weight";  // as long as the name that it replaces
-    file = read_whole(fixture("llama", ".gguf").text);
-    memcpy(after_string(&file, "token_embd.weight") - (sizeof name - 1), name, sizeof name - 1);
-    assert_refused(save(&file, "rope.gguf"), TL_ERR_UNSUPPORTED, "RoPE scaling (tensor rope_freqs");
 }
 
 TEST(rows_that_are_not_whole_blocks_cannot_be_quantised) {
@@ -205,7 +201,7 @@ int main(void) {
         cmocka_unit_test(a_config_that_is_wrong_or_does_not_fit_the_tensors_is_refused),
         cmocka_unit_test(a_gguf_header_that_is_wrong_or_does_not_fit_the_tensors_is_refused),
         cmocka_unit_test(sizes_past_the_limits_are_refused),
-        cmocka_unit_test(a_tensor_of_an_unsupported_type_or_for_rope_scaling_is_named),
+        cmocka_unit_test(a_tensor_of_an_unsupported_type_is_named),
         cmocka_unit_test(rows_that_are_not_whole_blocks_cannot_be_quantised),
         cmocka_unit_test(a_path_that_is_not_a_whole_model_gets_advice),
         cmocka_unit_test(a_tied_output_matrix_must_be_an_exact_copy),

@@ -7,6 +7,24 @@
 
 enum { WEIGHTS_STRIDE = SPAN_TOKENS + 16 };  // no power of two, for the cache's sake
 
+// Applies the cap, the slope and the window to one query's scores. `scores` starts at key `first`.
+static void adjust(const span *job, int query, int first, float *scores) {
+    static const float RAMP[SUM_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const int count = job->visible[query] - first;
+    for (int i = 0; job->cap != 0 && i < count; i += LANES) {
+        const floats ratio = floats_load(scores + i) * (1 / job->cap);
+        floats_store(scores + i, floats_hyperbolic_tangent(ratio) * job->cap);
+    }
+    for (int i = 0; job->slopes && i < count; i += LANES) {
+        const floats offsets = floats_load(RAMP) + (float)(first + i - job->positions[query]);
+        const floats slope = floats_splat(job->slopes[query]);
+        floats_store(scores + i, floats_fma(offsets, slope, floats_load(scores + i)));
+    }
+    for (int i = 0; i < hidden_keys(job, query) - first; i++) {
+        scores[i] = -INFINITY;
+    }
+}
+
 // Turns the `visible` first scores into weights, and the rest of `padded` into zeros.
 static void weigh(float *scores, int visible, int padded, float *highest_and_sum) {
     for (int i = visible; i < padded; i++) {
@@ -38,7 +56,11 @@ INLINE uintptr_t distance(const uint8_t *from, const uint8_t *to) {
 }
 
 INLINE void attend_tile(block_type type, int rows, const span *job, int first) {
-    const int visible = job->visible[first + rows - 1];
+    const int first_page = hidden_keys(job, first) / PAGE_TOKENS;
+    const int skipped = first_page * PAGE_TOKENS;
+    const uint8_t *const *key_pages = job->keys + first_page;
+    const uint8_t *const *value_pages = job->values + first_page;
+    const int visible = job->visible[first + rows - 1] - skipped;
     const int pages = DIVIDE_UP(visible, PAGE_TOKENS);
     const int size = padded_head_size(job->head_size);
     const size_t stride = partial_size(job->head_size);
@@ -48,26 +70,30 @@ INLINE void attend_tile(block_type type, int rows, const span *job, int first) {
     floats sums[FLOAT_TILE_ROWS][PANEL_VECTORS];
 
     for (int page = 0; page < pages; page++) {
-        const uint8_t *keys = job->keys[page];
-        const uint8_t *next = page + 1 < pages ? job->keys[page + 1] : job->values[0];
+        const uint8_t *keys = key_pages[page];
+        const uint8_t *next = page + 1 < pages ? key_pages[page + 1] : value_pages[0];
         clear_tile(rows, sums);
         accumulate_floats(type, rows, sums, keys, job->head_size, queries, (size_t)job->head_size,
                           distance(keys, next));
         store_tile(rows, sums, weights + (size_t)page * PAGE_TOKENS, WEIGHTS_STRIDE);
     }
     for (int r = 0; r < rows; r++) {
-        weigh(weights + (size_t)r * WEIGHTS_STRIDE, job->visible[first + r],
-              ROUND_UP(visible, SUM_LANES), partials + r * stride + size);
+        float *scores = weights + (size_t)r * WEIGHTS_STRIDE;
+        if (job->cap != 0 || job->slopes || job->hidden) {
+            adjust(job, first + r, skipped, scores);
+        }
+        weigh(scores, job->visible[first + r] - skipped, ROUND_UP(visible, SUM_LANES),
+              partials + r * stride + size);
     }
     // A query that sees fewer keys than the tile's last gives the others a weight of 0.
     const size_t strip_bytes = (size_t)PAGE_TOKENS * PANEL_ROWS * float_bytes(type);
     for (int strip = 0; strip < size / PANEL_ROWS; strip++) {
         clear_tile(rows, sums);
         for (int page = 0; page < pages; page++) {
-            const uint8_t *values = job->values[page];
+            const uint8_t *values = value_pages[page];
             const uintptr_t ahead = page + 1 < pages
-                                        ? distance(values, job->values[page + 1])
-                                        : distance(values, job->values[0]) + strip_bytes;
+                                        ? distance(values, value_pages[page + 1])
+                                        : distance(values, value_pages[0]) + strip_bytes;
             accumulate_floats(type, rows, sums, values + strip * strip_bytes,
                               MIN(PAGE_TOKENS, visible - page * PAGE_TOKENS),
                               weights + (size_t)page * PAGE_TOKENS, WEIGHTS_STRIDE, ahead);

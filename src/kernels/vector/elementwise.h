@@ -59,6 +59,11 @@ static void normalize(const norm *how, const float *x, int count, float *out) {
     }
 }
 
+INLINE floats floats_hyperbolic_tangent(floats x) {
+    const floats power = floats_exponential(x * -2);
+    return (1 - power) / (1 + power);
+}
+
 static void activate(activation kind, const float *x, const float *factor, int count, float *out) {
     for (int i = 0; i < count; i += LANES) {
         const floats input = floats_load(x + i);
@@ -67,7 +72,9 @@ static void activate(activation kind, const float *x, const float *factor, int c
             argument *=
                 floats_fma(input * input, floats_splat(GELU_CUBIC), floats_splat(GELU_LINEAR));
         }
-        const floats value = input / (1 + floats_exponential(0 - argument));
+        const floats value = kind == ACTIVATION_TANH
+                                 ? floats_hyperbolic_tangent(input)
+                                 : input / (1 + floats_exponential(0 - argument));
         floats_store(out + i, factor ? value * floats_load(factor + i) : value);
     }
 }
