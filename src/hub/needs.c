@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/sizes.h"
+#include "format/gguf_split.h"
 #include "hub/tags.h"
 
 static const char CONFIG[] = "config.json";
@@ -39,12 +40,12 @@ static tl_status obtain_mapped_shards(const needs *self, json_t *map, tl_error *
         return FAIL(error, TL_ERR_FORMAT, "%s: \"weight_map\" names no file", INDEX);
     }
     const char *previous = NULL;
-    const char *tensor = NULL;
+    const char *name = NULL;
     const json_t *value = NULL;
-    json_object_foreach (map, tensor, value) {
+    json_object_foreach (map, name, value) {
         const char *shard = json_string_value(value);
         if (!shard) {
-            return FAIL(error, TL_ERR_FORMAT, "%s: %s has no file name", INDEX, tensor);
+            return FAIL(error, TL_ERR_FORMAT, "%s: %s has no file name", INDEX, name);
         }
         if (!previous || strcmp(shard, previous) != 0) {
             location path;
@@ -112,5 +113,12 @@ tl_status needs_meet(const char **gguf, const needs *self, tl_error *error) {
     location path;
     TRY(tags_pick(&file, self->files, self->tag, error));
     *gguf = file->path;
-    return self->obtain(&path, self->user, file, error);
+    TRY(self->obtain(&path, self->user, file, error));
+    location name = location_of("%s", file->path);
+    for (int number = 2; !self->skip_weights && number <= gguf_part_of(file->path).count;
+         number++) {
+        gguf_rename_part(name.text, number);
+        TRY(obtain(&path, self, name.text, error));
+    }
+    return TL_OK;
 }

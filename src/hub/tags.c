@@ -3,11 +3,14 @@
 
 #include <string.h>
 
+#include "format/gguf_split.h"
+
 enum { LONGEST_CHOICES = 700 };
 
 typedef enum fit { FIT_NONE, FIT_INSIDE, FIT_END, FIT_WHOLE } fit;
 
 static const char ENDING[] = ".gguf";
+static const char PART_ENDING[] = "-00001-of-00002.gguf";
 
 static const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -15,7 +18,8 @@ static const char *base_name(const char *path) {
 }
 
 static location stem_of(const char *path) {
-    const size_t ending = ends_like(path, ENDING) ? strlen(ENDING) : 0;
+    const char *end = gguf_part_of(path).count > 0 ? PART_ENDING : ENDING;
+    const size_t ending = ends_like(path, ENDING) ? strlen(end) : 0;
     return location_of("%.*s", (int)(strlen(path) - ending), path);
 }
 
@@ -25,15 +29,7 @@ static bool is_model(const char *path) {
             return false;
         }
     }
-    return ends_like(path, ENDING);
-}
-
-// NAME-00001-of-00003.gguf
-static bool is_part(const char *path) {
-    const location stem = stem_of(path);
-    const char *mark = strrchr(stem.text, '-');
-    return mark && mark - stem.text >= 3 && starts_like(mark - 3, "-of-") &&
-           strspn(mark + 1, "0123456789") == strlen(mark + 1);
+    return ends_like(path, ENDING) && gguf_part_of(path).number <= 1;  // the first stands for all
 }
 
 // A tag must be whole words of the name. An underscore can come before it, but one after it goes on
@@ -65,19 +61,23 @@ static fit fit_of(const char *path, const char *tag) {
 
 typedef struct matches {
     fit best;
-    size_t count;  // of the whole files that fit so well
+    size_t count;  // of the files that fit so well
     const listed_file *last;
-    const listed_file *part;  // the first part of a split model that fits at all
 } matches;
 
+// Publishers often give one model both whole and split. Then the whole file stands for it.
+static fit listed_fit(const listing *files, const char *path, const char *tag) {
+    const bool repeats = gguf_part_of(path).count > 0 &&
+                         listing_find(files, location_of("%s%s", stem_of(path).text, ENDING).text);
+    return repeats ? FIT_NONE : fit_of(path, tag);
+}
+
 static matches find_matches(const listing *files, const char *tag) {
-    matches found = {FIT_INSIDE, 0, NULL, NULL};
+    matches found = {FIT_INSIDE, 0, NULL};
     for (size_t i = 0; i < files->count; i++) {
         const listed_file *file = &files->files[i];
-        const fit quality = fit_of(file->path, tag);
-        if (quality != FIT_NONE && is_part(file->path)) {
-            found.part = found.part ? found.part : file;
-        } else if (quality >= found.best) {
+        const fit quality = listed_fit(files, file->path, tag);
+        if (quality >= found.best) {
             found.count = quality > found.best ? 1 : found.count + 1;
             found.best = quality;
             found.last = file;
@@ -103,7 +103,7 @@ static location list_choices(const listing *files, const char *tag) {
     location choices = {""};
     for (size_t i = 0; i < files->count; i++) {
         const listed_file *file = &files->files[i];
-        if (fit_of(file->path, tag) != best || is_part(file->path)) {
+        if (listed_fit(files, file->path, tag) != best) {
             continue;
         }
         if (strlen(choices.text) > LONGEST_CHOICES) {
@@ -116,8 +116,7 @@ static location list_choices(const listing *files, const char *tag) {
 }
 
 bool tags_any_model(const listing *files) {
-    const matches found = find_matches(files, NULL);
-    return found.count > 0 || found.part;
+    return find_matches(files, NULL).count > 0;
 }
 
 tl_status tags_pick(const listed_file **out, const listing *files, const char *tag,
@@ -132,14 +131,7 @@ tl_status tags_pick(const listed_file **out, const listing *files, const char *t
                     tag ? "the tag fits several files" : "there are several GGUF files",
                     list_choices(files, tag).text);
     }
-    const matches all = find_matches(files, NULL);
-    const listed_file *part = found.part || all.count > 0 ? found.part : all.part;
-    if (part) {
-        return FAIL(error, TL_ERR_UNSUPPORTED,
-                    "%s is one part of a split model, and only whole GGUF files can be read",
-                    part->path);
-    }
-    if (all.count == 0) {
+    if (!tags_any_model(files)) {
         return FAIL(error, TL_ERR_ARGUMENT, "there is no GGUF file; leave out the tag");
     }
     return FAIL(error, TL_ERR_ARGUMENT, "no GGUF file has that tag; there are: %s",

@@ -4,11 +4,11 @@
 
 #include "hub/listing.h"
 
-// Whether any file is a GGUF model, or part of one.
+// Whether any file is a GGUF model.
 bool tags_any_model(const listing *files);
 
 // Finds the one model that `tag` names, or the only model if `tag` is NULL. Fails with
-// TL_ERR_ARGUMENT, listing the choices, or with TL_ERR_UNSUPPORTED for a model in several parts.
+// TL_ERR_ARGUMENT, listing the choices. Of a split model it gives the first part.
 tl_status tags_pick(const listed_file **out, const listing *files, const char *tag,
                     tl_error *error);
 

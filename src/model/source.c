@@ -86,7 +86,7 @@ static bool ends_with(const char *text, const char *end) {
 
 static tl_status open_file(model_source *self, tl_error *error) {
     self->format = SOURCE_GGUF;
-    self->tensors = &self->gguf.tensors;
+    self->tensors = &self->split.tensors;
     const tl_status status = gguf_open(&self->gguf, self->path, error);
     if (status == TL_ERR_FORMAT &&
         (ends_with(self->path, ".safetensors") || ends_with(self->path, ".json"))) {
@@ -96,14 +96,7 @@ static tl_status open_file(model_source *self, tl_error *error) {
                     self->path);
     }
     TRY(status);
-    int64_t file_count = 1;
-    TRY(gguf_get_integer(&self->gguf, "split.count", &file_count, error));
-    if (file_count > 1) {
-        return FAIL(error, TL_ERR_UNSUPPORTED,
-                    "%s: split GGUF files are not supported; join them with "
-                    "`llama-gguf-split --merge`",
-                    self->path);
-    }
+    TRY(gguf_split_open(&self->split, &self->gguf, error));
     if (self->tensors->count == 0) {
         return FAIL(error, TL_ERR_FORMAT,
                     "%s: holds no weights; a vocabulary-only GGUF file serves only as a tokenizer",
@@ -126,6 +119,7 @@ tl_status source_open(model_source *out, const char *path, tl_error *error) {
 void source_close(model_source *self) {
     json_decref(self->config.values);
     json_decref(self->generation.values);
+    gguf_split_close(&self->split);
     gguf_close(&self->gguf);
     safetensors_close(&self->shards);
     arena_free(&self->memory);

@@ -2,6 +2,7 @@
 #ifndef MODEL_SOURCE_H
 #define MODEL_SOURCE_H
 
+#include "format/gguf_split.h"
 #include "format/safetensors.h"
 #include "model/metadata.h"
 
@@ -14,7 +15,8 @@ typedef struct model_source {
     metadata generation;  // generation_config.json if there is one, or else the same as `config`
     bool has_adapter;     // beside the weights, where transformers would apply it
     const tensor_list *tensors;
-    gguf_file gguf;
+    gguf_file gguf;  // the first, if there are several
+    gguf_split split;
     safetensors shards;
     arena memory;
 } model_source;

@@ -102,15 +102,25 @@ def test_a_tag_picks_one_gguf_file(user, hub, tag, index):
 def test_every_listed_tag_picks_a_file_of_its_own(user, hub):
     hub.publish(NAME, GGUFS)
     tags = user.refusal(f"{NAME}:Q4").strip().split("there are: ")[1].split(", ")
-    assert tags[:3] == ["BF16", "F16", "Q4_0"]
-    assert len({user.pull(f"{NAME}:{tag}") for tag in tags}) == len(tags) == 7
+    assert tags[:3] == ["BF16", "F16", "F32"]
+    assert len({user.pull(f"{NAME}:{tag}") for tag in tags}) == len(tags) == 8
 
 
 def test_an_unclear_tag_is_explained(user, hub):
     assert "there is no GGUF file" in user.refusal(f"{NAME}:Q4_0")
     hub.publish(NAME, GGUFS)
     assert ": Tiny-1.5B-Q6_K, Tiny-1.5B-UD-Q6_K\n" in user.refusal(f"{NAME}:Q6_K")
-    assert "split model" in user.refusal(f"{NAME}:F32")
+
+
+def test_a_tag_fetches_every_part_of_a_split_model_unless_there_is_a_whole_file(user, hub):
+    hub.publish(NAME, GGUFS)
+    first = user.pull(f"{NAME}:F32")
+    assert first.name == GGUF_NAMES[-2]
+    assert sorted(contents(first.parent)) == GGUF_NAMES[-2:]
+    hub.publish("acme/both", GGUFS | {"Tiny-1.5B-F32.gguf": b"whole"})
+    assert user.pull("acme/both:F32").read_text() == "whole"
+    hub.publish("acme/short", without(GGUFS, GGUF_NAMES[-1]))
+    assert f"{GGUF_NAMES[-1]} is missing" in user.refusal("acme/short:F32")
 
 
 def test_no_tag_takes_the_only_gguf_file_but_never_the_only_cached_one(user, hub):
@@ -118,8 +128,8 @@ def test_no_tag_takes_the_only_gguf_file_but_never_the_only_cached_one(user, hub
     assert user.pull("acme/one").name == "a.gguf"
     hub.publish(NAME, GGUFS)
     user.pull(f"{NAME}:Q4_0")
-    assert "BF16, F16, Q4_0" in user.refusal()
-    assert "BF16, F16, Q4_0" in user.refusal(HF_HUB_OFFLINE="1")
+    assert "BF16, F16, F32, Q4_0" in user.refusal()
+    assert "BF16, F16, F32, Q4_0" in user.refusal(HF_HUB_OFFLINE="1")
 
 
 def test_pulling_a_tag_of_a_newer_commit_keeps_the_other_tags(user, hub):
