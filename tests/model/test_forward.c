@@ -264,6 +264,11 @@ int main(void) {
         {FIXTURES "/models/qwen2", WEIGHTS_UNIFORM, BLOCK_Q8_0, BLOCK_F16},
         {FIXTURES "/models/qwen3", WEIGHTS_UNIFORM, BLOCK_Q4_0, BLOCK_F16},
         {FIXTURES "/models/llama-q4_0.gguf", .kv_type = BLOCK_F16},
+        {FIXTURES "/models/gemma2", true, BLOCK_Q8_0, BLOCK_F16},
+        {FIXTURES "/models/gemma3", .kv_type = BLOCK_F16},
+        {FIXTURES "/models/phi3", .kv_type = BLOCK_F32},
+        {FIXTURES "/models/phi3-longrope", .kv_type = BLOCK_F16},
+        {FIXTURES "/models/bloom", .kv_type = BLOCK_F16},
     };
     int failed = 0;
     for (size_t i = 0; i < COUNT_OF(variants); i++) {

@@ -1,6 +1,7 @@
 // Loaded weights: the same from either format, in the order and type that was asked for.
 #include "base/sizes.h"
 #include "format/gguf.h"
+#include "model/identity.h"
 #include "model/variants.h"
 
 enum { MOST_COLUMNS = 256 };
@@ -154,6 +155,41 @@ TEST(rope_frequencies_are_those_of_transformers) {
     }
 }
 
+static void assert_same_identity(const char *path, const char *name) {
+    tl_model *left = loaded(path);
+    tl_model *right = loaded(fixture(name, "").text);
+    assert_int_equal(model_identity(left), model_identity(right));
+    assert_same_model(left, right);
+}
+
+TEST(a_split_gguf_file_gives_the_whole_model) {
+    assert_same_identity(fixture("split-00001-of-00003", ".gguf").text, "mistral");
+}
+
+TEST(other_spellings_of_the_settings_give_the_same_model) {
+    static const char *const cases[][2] = {
+        {"bloom", "'hidden_size':null,'n_embed':48,'n_head':null,'num_attention_heads':6"},
+        {"gemma2", "'layer_types':null"},
+        {"gemma3", "'layer_types':null,'sliding_window_pattern':6"},
+        {"gemma3",
+         "'rope_theta':null,'rope_scaling':null,'rope_local_base_freq':null,"
+         "'rope_parameters':{'sliding_attention':{'rope_type':'default','rope_theta':500},"
+         "'full_attention':{'rope_type':'linear','factor':8,'rope_theta':1e5}}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_same_identity(folder_variant(cases[i][0], cases[i][1]), cases[i][0]);
+    }
+}
+
+TEST(longrope_ends_the_context_early_and_yarn_extends_it) {
+    tl_model *model = loaded(fixture("phi3-longrope", ".gguf").text);
+    assert_int_equal(model->shape.context, 384);
+    assert_non_null(strstr(tl_model_note(model, 0), "long factors are not applied"));
+    tl_model_free(model);
+    assert_same_identity(folder_variant("qwen3-yarn", "'max_position_embeddings':96"),
+                         "qwen3-yarn");
+}
+
 TEST(settings_that_change_nothing_are_accepted) {
     static const char *const cases[][2] = {
         {"llama", "'rope_theta':null,'rope_parameters':{'rope_type':'default','rope_theta':1e5}"},
@@ -275,6 +311,9 @@ int main(void) {
         cmocka_unit_test(quantising_spares_embeddings_and_the_output),
         cmocka_unit_test(quantised_weights_can_be_quantised_again),
         cmocka_unit_test(rope_frequencies_are_those_of_transformers),
+        cmocka_unit_test(a_split_gguf_file_gives_the_whole_model),
+        cmocka_unit_test(other_spellings_of_the_settings_give_the_same_model),
+        cmocka_unit_test(longrope_ends_the_context_early_and_yarn_extends_it),
         cmocka_unit_test(settings_that_change_nothing_are_accepted),
         cmocka_unit_test(gpt2_names_need_no_prefix_and_its_mask_buffers_are_skipped),
         cmocka_unit_test(a_sharded_folder_loads),

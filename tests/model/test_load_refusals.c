@@ -35,6 +35,11 @@ TEST(config_settings_that_are_not_applied_are_named) {
         {"qwen3", "'rope_parameters':{'rope_type':'default','partial_rotary_factor':0.5}",
          "partial_rotary_factor = 0.5"},
         {"llama", "'partial_rotary_factor':0.25", "partial_rotary_factor = 0.25"},
+        {"phi3", "'partial_rotary_factor':0.2", "partial_rotary_factor = 0.2"},
+        {"gemma3", "'attn_logit_softcapping':50", "attn_logit_softcapping = 50"},
+        {"gemma3", "'use_bidirectional_attention':true", "attention to later tokens"},
+        {"gemma2", "'layer_types':['full_attention','chunked_attention']", "chunked_attention"},
+        {"bloom", "'apply_residual_connection_post_layernorm':true", "a residual after the norm"},
         {"llama", "'rope_interleaved':true", "rope_interleaved = true"},
         {"llama", "'hidden_act':'gelu_new'", "hidden_act = \"gelu_new\""},
         {"gpt2", "'activation_function':'gelu'", "activation_function = \"gelu\""},
@@ -62,7 +67,8 @@ TEST(gguf_settings_that_are_not_applied_are_named) {
         {"qwen3", "'qwen3.attention.sliding_window':16", "a sliding window"},
         {"qwen3", "'qwen3.attention.causal':false", "qwen3.attention.causal = false"},
         {"qwen3", "'qwen3.attention.value_length':32", "qwen3.attention.value_length = 32"},
-        {"qwen3", "'split.count':3", "split GGUF files are not supported"},
+        {"bloom", "'bloom.attention.max_alibi_bias':4.0", "max_alibi_bias = 4.0"},
+        {"llama3", "'llama.rope.scaling.factor':2.0", "a second RoPE scaling"},
         {"llama", "'output.weight':null", "tensor output.weigh~ has no place in a llama model"},
     };
     assert_all_refused(gguf_variant, TL_ERR_UNSUPPORTED, cases, COUNT_OF(cases));
@@ -77,6 +83,9 @@ TEST(a_config_that_is_wrong_or_does_not_fit_the_tensors_is_refused) {
         {"llama", "'num_key_value_heads':3", "num_key_value_heads = 3 does not divide"},
         {"gpt2", "'n_head':3", "n_head = 3 does not divide n_embd = 64"},
         {"llama", "'rope_theta':0", "rope_theta = 0: expected a number"},
+        {"llama", "'rope_scaling':{'type':'yarn'}", "factor is missing"},
+        {"phi3", "'rope_scaling':{'type':'su','short_factor':[1]}", "a list of 8 positive numbers"},
+        {"gemma2", "'layer_types':[]", "layer_types: expected a list of 2 names"},
         {"llama", "'mlp_bias':1", "mlp_bias = 1: expected true or false"},
         {"llama", "'eos_token_id':['a']", "expected a token id or a list of them"},
         {"llama", "'do_sample':true,'top_p':2", "top_p = 2: expected a number from 0 to 1"},
@@ -154,6 +163,17 @@ TEST(a_path_that_is_not_a_whole_model_gets_advice) {
     assert_refused(save(&whole, "half.gguf"), TL_ERR_FORMAT, "half.gguf: the file is incomplete");
 }
 
+TEST(a_split_model_needs_each_part_under_its_own_name) {
+    assert_refused(fixture("split-00002-of-00003", ".gguf").text, TL_ERR_ARGUMENT,
+                   "give the first");
+    buffer part = read_whole(fixture("split-00001-of-00003", ".gguf").text);
+    const char *first = save(&part, "a-00001-of-00003.gguf");
+    assert_refused(first, TL_ERR_IO, "a-00002-of-00003.gguf: No such file");
+    part = read_whole(fixture("split-00003-of-00003", ".gguf").text);
+    save(&part, "a-00002-of-00003.gguf");
+    assert_refused(first, TL_ERR_FORMAT, "does not say that it is part 2 of 3");
+}
+
 TEST(a_tied_output_matrix_must_be_an_exact_copy) {
     enum { ROWS = 70000, WIDTH = 64 };  // more bytes than are compared at once
     static uint16_t values[ROWS][WIDTH];
@@ -204,6 +224,7 @@ int main(void) {
         cmocka_unit_test(a_tensor_of_an_unsupported_type_is_named),
         cmocka_unit_test(rows_that_are_not_whole_blocks_cannot_be_quantised),
         cmocka_unit_test(a_path_that_is_not_a_whole_model_gets_advice),
+        cmocka_unit_test(a_split_model_needs_each_part_under_its_own_name),
         cmocka_unit_test(a_tied_output_matrix_must_be_an_exact_copy),
         cmocka_unit_test(a_broken_link_is_not_taken_for_an_absent_file),
         cmocka_unit_test(an_adapter_is_noted_beside_weights_and_refused_alone),

@@ -12,7 +12,9 @@
 
 enum { MOST_TOKENS = 384, MOST_LOGITS = 384, GREEDY_TOKENS = 64, PATH_SIZE = 4096 };
 
-static const char *const ARCHITECTURES[] = {"gpt2", "llama", "qwen2", "qwen3"};
+static const char *const ARCHITECTURES[] = {"gpt2",   "llama",      "qwen2",         "qwen3",
+                                            "llama3", "qwen3-yarn", "mistral",       "gemma2",
+                                            "gemma3", "phi3",       "phi3-longrope", "bloom"};
 static const char *const FORMS[] = {"", ".gguf"};
 
 // A model, an empty sequence on it, and what is expected of them.
@@ -125,6 +127,12 @@ TEST(logits_match_transformers_with_an_f32_cache) {
     check_every_model("{\"kv_type\": \"f32\"}", 1e-3, 1e-4);
 }
 
+// This one also has its own scale for the queries, and a list of its layers' kinds.
+TEST(the_language_model_of_a_multimodal_gemma_matches_transformers) {
+    check_logits("gemma3-vision", "", "{\"kv_type\": \"f32\"}", 1e-3, 1e-4);
+    check_greedy_tokens("gemma3-vision", "");
+}
+
 TEST(greedy_tokens_match_transformers) {
     for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
         for (size_t form = 0; form < COUNT_OF(FORMS); form++) {
@@ -145,13 +153,19 @@ TEST(quantised_files_match_transformers_on_their_decoded_weights) {
 
 // Unrelated logits would differ by a root mean square of about 2.
 TEST(quantising_at_load_stays_near_the_float_weights) {
-    check_every_model("{\"weights\": \"q8_0\"}", 0.8, 0.15);
-    check_every_model("{\"weights\": \"q4_0\"}", 6, 1);
+    for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
+        const bool whole_blocks = strcmp(ARCHITECTURES[i], "bloom") != 0;
+        for (size_t form = 0; whole_blocks && form < COUNT_OF(FORMS); form++) {
+            check_logits(ARCHITECTURES[i], FORMS[form], "{\"weights\": \"q8_0\"}", 0.8, 0.15);
+            check_logits(ARCHITECTURES[i], FORMS[form], "{\"weights\": \"q4_0\"}", 6, 1);
+        }
+    }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logits_match_transformers_with_an_f32_cache),
+        cmocka_unit_test(the_language_model_of_a_multimodal_gemma_matches_transformers),
         cmocka_unit_test(greedy_tokens_match_transformers),
         cmocka_unit_test(an_f16_cache_costs_only_its_rounding),
         cmocka_unit_test(quantised_files_match_transformers_on_their_decoded_weights),

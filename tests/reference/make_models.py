@@ -2,11 +2,13 @@
 
 NAME/ is a Hugging Face folder and NAME.gguf the same weights. NAME.json holds a `prompt`, its
 `prompt_tokens`, the 64 `greedy_tokens` that follow with their `greedy_text`, and the `positions`
-of the prompt whose f32 logits are the rows of NAME.logits.
+of the prompt whose f32 logits are the rows of NAME.logits. Arguments name the models to
+make; without any, all are made.
 """
 
 import itertools
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ import numpy as np
 import torch
 from gguf import GGMLQuantizationType as Type
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, DynamicCache, Gemma3Config
 
 FOLDER = Path(__file__).resolve().parent.parent / "fixtures" / "models"
 END = "<|endoftext|>"
@@ -48,6 +50,8 @@ class Recipe:
     architecture: str
     storage: Type
     settings: dict[str, Any]
+    variety: int = NEW_TOKENS // 3  # the least number of different greedy tokens
+    with_vision: bool = False  # and so as a folder only
 
 
 def shape(width: int, heads: int, kv_heads: int, hidden: int, **others: Any) -> dict[str, Any]:
@@ -64,6 +68,36 @@ def shape(width: int, heads: int, kv_heads: int, hidden: int, **others: Any) -> 
 UNTIED = {"tie_word_embeddings": False}
 PADDED = {"vocab_size": TOKENIZER_SIZE + 8}
 WIDE = shape(256, 4, 1, 64, num_hidden_layers=1)
+SMALL = shape(32, 4, 2, 32, head_dim=16)
+GEMMA = SMALL | {"query_pre_attn_scalar": 16, "final_logit_softcapping": 6.0}
+GEMMA2 = GEMMA | {"sliding_window": 21, "attn_logit_softcapping": 4.0}
+GEMMA3 = GEMMA | {
+    "num_hidden_layers": 6,
+    "sliding_window": 40,
+    "rope_theta": 1e5,
+    "rope_local_base_freq": 500.0,
+    "rope_scaling": {"rope_type": "linear", "factor": 8.0},
+}
+GEMMA3_VISION = GEMMA3 | {
+    "num_hidden_layers": 2,
+    "layer_types": ["full_attention", "sliding_attention"],
+    "query_pre_attn_scalar": 9,
+}
+PHI3 = shape(64, 4, 2, 32, pad_token_id=0, **UNTIED)
+LONGROPE = {
+    "max_position_embeddings": 4 * CONTEXT,
+    "original_max_position_embeddings": CONTEXT,
+    "partial_rotary_factor": 0.75,
+    "rope_scaling": {
+        "type": "longrope",
+        "short_factor": [1.0, 1.1, 1.3, 1.6, 2.0, 2.5],
+        "long_factor": [1.0, 2.0, 3.0, 4.0, 5.0, 6.0],
+    },
+}
+ORIGINAL = {"factor": 4.0, "original_max_position_embeddings": CONTEXT // 4}
+LLAMA3 = ORIGINAL | {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 6.0}
+YARN = ORIGINAL | {"rope_type": "yarn", "beta_fast": 4.0}
+BLOOM = {"hidden_size": 48, "n_head": 6, "layer_norm_epsilon": 1e-3, "seq_length": CONTEXT}
 RECIPES = [
     Recipe("gpt2", "gpt2", Type.F16, {"n_embd": 64, "n_head": 2, "n_ctx": CONTEXT}),
     Recipe("llama", "llama", Type.BF16, shape(96, 4, 2, 64, rope_theta=1e5, **UNTIED)),
@@ -71,6 +105,15 @@ RECIPES = [
     Recipe("qwen3", "qwen3", Type.BF16, shape(64, 4, 2, 96, head_dim=64, rope_theta=5e3, **PADDED)),
     Recipe("llama-q8_0", "llama", Type.Q8_0, WIDE),
     Recipe("llama-q4_0", "llama", Type.Q4_0, WIDE | UNTIED),
+    Recipe("llama3", "llama", Type.BF16, SMALL | {"rope_scaling": LLAMA3}),
+    Recipe("qwen3-yarn", "qwen3", Type.BF16, SMALL | {"rope_scaling": YARN}),
+    Recipe("mistral", "mistral", Type.BF16, SMALL | {"sliding_window": 37}),
+    Recipe("gemma2", "gemma2", Type.BF16, GEMMA2),
+    Recipe("gemma3", "gemma3_text", Type.BF16, GEMMA3, variety=2),
+    Recipe("gemma3-vision", "gemma3_text", Type.BF16, GEMMA3_VISION, variety=2, with_vision=True),
+    Recipe("phi3", "phi3", Type.BF16, PHI3 | {"sliding_window": 270}),
+    Recipe("phi3-longrope", "phi3", Type.BF16, PHI3 | LONGROPE),
+    Recipe("bloom", "bloom", Type.F16, BLOOM, variety=2),
 ]
 TORCH_TYPES = {Type.F32: torch.float32, Type.F16: torch.float16, Type.BF16: torch.bfloat16}
 
@@ -110,6 +153,12 @@ def random_values(random: np.random.Generator, name: str, size: tuple[int, ...])
     return noise * np.float32(1.5 / inputs**0.5)
 
 
+def for_gemma(name: str, values: Any) -> Any:
+    """Gains are stored less 1. The embedding, which Gemma scales up, must not drown the layers."""
+    values = values * np.float32({"token_embd.weight": 0.25, "output_norm.weight": 4}.get(name, 1))
+    return values - 1 if values.ndim == 1 else values
+
+
 def random_q6_k(random: np.random.Generator, rows: int) -> Any:
     """One block a row. Any bytes are valid but the last two, which are its f16 scale."""
     blocks = random.integers(0, 256, (rows, gguf.GGML_QUANT_SIZES[Type.Q6_K][1]), dtype=np.uint8)
@@ -134,6 +183,8 @@ def make_model(recipe: Recipe, seed: int) -> tuple[Any, dict[str, gguf_models.St
     for source_name, parameter in model.named_parameters():
         name = gguf_models.tensor_name(config, source_name)
         values = random_values(random, source_name, tuple(parameter.shape))
+        if recipe.architecture.startswith("gemma"):
+            values = for_gemma(name, values)
         if recipe.storage == Type.Q4_0 and name == "output.weight":
             tensors[name] = (random_q6_k(random, len(values)), Type.Q6_K)
             values = gguf.dequantize(*tensors[name])
@@ -149,15 +200,28 @@ def make_model(recipe: Recipe, seed: int) -> tuple[Any, dict[str, gguf_models.St
     return model, tensors
 
 
-def telling_continuation(model: Any, prompt: list[int]) -> list[int] | None:
+def telling_continuation(model: Any, prompt: list[int], variety: int) -> list[int] | None:
     """The greedy tokens, unless they are dull, end early, or hang on a near tie."""
     tokens: list[int] = []
+    cache = DynamicCache()
     for _ in range(NEW_TOKENS):
-        best = model(torch.tensor([prompt + tokens])).logits[0, -1].topk(2)
+        unread = torch.tensor([tokens[-1:] or prompt])
+        best = model(unread, past_key_values=cache, use_cache=True).logits[0, -1].topk(2)
         tokens.append(int(best.indices[0]))
         if best.values[0] - best.values[1] < 0.01 or not 0 < tokens[-1] < TOKENIZER_SIZE:
             return None
-    return tokens if len(set(tokens)) >= NEW_TOKENS // 3 else None
+    return tokens if len(set(tokens)) >= variety else None
+
+
+def beside_vision(text: Any) -> Any:
+    """A multimodal Gemma 3 around the language model `text`."""
+    sizes = dict.fromkeys(["hidden_size", "intermediate_size", "image_size", "patch_size"], 4)
+    vision = sizes | {"num_hidden_layers": 1, "num_attention_heads": 1, "vision_use_head": False}
+    config = Gemma3Config(text.config, vision, mm_tokens_per_image=1, eos_token_id=0)
+    torch.manual_seed(0)
+    whole = AutoModelForCausalLM.from_config(config)
+    whole.model.language_model.load_state_dict(text.model.state_dict())
+    return whole
 
 
 def write_folder(folder: Path, model: Any, tokenizer: Tokenizer, storage: Type) -> None:
@@ -173,7 +237,7 @@ def write_fixture(recipe: Recipe) -> None:
     assert tokenizer.encode(tokenizer.decode(prompt)).ids == prompt
     for seed in itertools.count():
         model, tensors = make_model(recipe, seed)
-        if greedy := telling_continuation(model, prompt):
+        if greedy := telling_continuation(model, prompt, recipe.variety):
             break
     expected = {
         "prompt": tokenizer.decode(prompt),
@@ -187,7 +251,13 @@ def write_fixture(recipe: Recipe) -> None:
     logits = model(torch.tensor([prompt])).logits[0, POSITIONS].numpy()
     logits.astype("<f4").tofile(base.with_suffix(".logits"))
     path = base.with_suffix(".gguf")
-    gguf_models.write(path, model.config, tokenizer.to_str(), tensors, recipe.storage)
+    if recipe.with_vision:
+        model = beside_vision(model)
+    else:
+        gguf_models.write(path, model.config, tokenizer.to_str(), tensors, recipe.storage)
+    if recipe.name == "mistral":
+        path = FOLDER / "split.gguf"
+        gguf_models.write(path, model.config, tokenizer.to_str(), tensors, recipe.storage, 8)
     if recipe.storage in TORCH_TYPES:
         write_folder(base, model, tokenizer, recipe.storage)
     print(f"{recipe.name}: seed {seed}, logits spread {logits.std():.2f}")
@@ -198,7 +268,8 @@ def main() -> None:
     torch.set_grad_enabled(False)
     FOLDER.mkdir(parents=True, exist_ok=True)
     for recipe in RECIPES:
-        write_fixture(recipe)
+        if recipe.name in sys.argv[1:] or len(sys.argv) == 1:
+            write_fixture(recipe)
 
 
 if __name__ == "__main__":
