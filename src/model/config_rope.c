@@ -160,7 +160,9 @@ static tl_status read_object(rope_settings *self, model_config *config, const me
     }
     TRY(metadata_number(&keys, "rope_theta", 1, FLT_MAX, &self->base, error));
     TRY(read_rotary_share(config, &keys, error));
-    TRY(read_type(self, &keys, type, error));
+    if (read_type(self, &keys, type, NULL) != TL_OK) {
+        return config_refuse(outer, key, "this RoPE scaling", error);
+    }
     TRY(read_scaling(self, &keys, &FOLDER_KEYS, error));
     if (self->scaling == ROPE_LONG) {
         return read_long(self, config, &keys, error);

@@ -29,7 +29,7 @@ TEST(config_settings_that_are_not_applied_are_named) {
     static const refusal cases[] = {
         {"llama", "'model_type':'mamba'", "\"mamba\" is not supported; these are: gpt2, llama"},
         {"llama", "'rope_scaling':{'rope_type':'dynamic'}",
-         "RoPE scaling is not supported (rope_t"},
+         "RoPE scaling is not supported (rope_s"},
         {"llama", "'rope_scaling':{'factor':2}", "rope_scaling = {\"factor\": 2}"},
         {"qwen3", "'rope_parameters':{'rope_type':'yarn','factor':2,'mscale':1}", "mscale = 1"},
         {"qwen3", "'rope_parameters':{'rope_type':'default','partial_rotary_factor':0.5}",
