@@ -8,7 +8,7 @@ CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
 BUILD = MAKEFLAGS= cmake --build
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: all demo test sanitize lint format bench clean
+.PHONY: all demo test test-arm sanitize lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -27,6 +27,12 @@ test:
 	@$(BUILD) build --parallel $(JOBS)
 	cd build && $(CTEST)
 	.venv/bin/python -m pytest -q
+
+test-arm: all
+	@scripts/setup test arm
+	@$(CONFIGURE) -B build-arm -DTOKENLOOM_TESTS=ON -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake
+	@$(BUILD) build-arm --parallel $(JOBS) --target tokenloom tokenloom_shared kernels_kernels
+	.venv/bin/python -m pytest -q tests/cli/compare_arm.py
 
 sanitize:
 	@scripts/setup build test
@@ -49,4 +55,4 @@ bench: all
 	@python3 bench/table.py $(MODEL)
 
 clean:
-	rm -rf build build-asan
+	rm -rf build build-arm build-asan

@@ -13,6 +13,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 else()
   list(FILTER sources EXCLUDE REGEX "src/kernels/avx")
 endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Plain char is signed on x86, where all the tests run.
+  add_compile_options(-fsigned-char)
+  # GCC's scheduling before register allocation hoists loads until the tiles spill.
+  set(neon_flags $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns> -march=armv8.2-a+dotprod)
+  set_source_files_properties(src/kernels/neon/kernels.c PROPERTIES COMPILE_OPTIONS "${neon_flags}")
+  set_source_files_properties(src/kernels/neon/i8mm.c PROPERTIES COMPILE_OPTIONS
+                                                                 "${neon_flags}+i8mm")
+else()
+  list(FILTER sources EXCLUDE REGEX "src/kernels/neon")
+endif()
 
 set(dependencies PkgConfig::JANSSON PkgConfig::TEXT PkgConfig::HUB Threads::Threads m)
 

@@ -42,6 +42,8 @@ static void relax(unsigned spins) {
     }
 #if defined(__x86_64__)
     __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");  // `yield` does nothing on a core with one thread
 #endif
 }
 

@@ -42,7 +42,7 @@ static const tl_option_info OPTIONS[] = {
 
     {"threads", "Engine", TL_SCOPE_MODEL | TL_SCOPE_ENGINE, INTEGER(1, 1024),
      "the lower of CPU affinity and cgroup quota", "Threads that load and compute."},
-    {"isa", ENGINE, WORD("auto, scalar, avx2, avx512, neon"), "auto",
+    {"isa", ENGINE, WORD("auto, scalar, avx2, avx512, neon, i8mm"), "auto",
      "The instruction set of the kernels. All give the same bits."},
     {"device", ENGINE, WORD("cpu"), "cpu", "Where the model runs."},
     {"context", ENGINE, COUNT(1), "the model's trained length",

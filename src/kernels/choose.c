@@ -19,6 +19,16 @@ static bool has_avx512(void) {
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
            __builtin_cpu_supports("avx512vnni");
 }
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+static bool has_dot_product(void) {
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
+
+static bool has_i8mm(void) {
+    return has_dot_product() && (getauxval(AT_HWCAP2) & HWCAP2_I8MM);
+}
 #endif
 
 // Fastest first.
@@ -30,6 +40,9 @@ static const struct {
 #if defined(__x86_64__)
     {&KERNELS_AVX512, has_avx512, "AVX-512 with VNNI"},
     {&KERNELS_AVX2, has_avx2, "AVX2 with FMA and F16C"},
+#elif defined(__aarch64__)
+    {&KERNELS_I8MM, has_i8mm, "the i8mm extension"},
+    {&KERNELS_NEON, has_dot_product, "the dot-product extension"},
 #endif
     {&KERNELS_SCALAR, NULL, NULL},
 };

@@ -10,7 +10,7 @@ typedef struct runner runner;
 
 typedef struct runner_settings {
     int threads;
-    const char *isa;       // "auto", "scalar", "avx2", "avx512" or "neon"
+    const char *isa;       // "auto", or the name of a table of kernels
     int batch_size;        // the most rows in a pass
     block_type kv_type;    // BLOCK_F16 or BLOCK_F32
     const runner *beside;  // NULL, or one that outlives this one and lends it its threads

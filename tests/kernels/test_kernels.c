@@ -368,7 +368,7 @@ TEST(an_instruction_set_that_cannot_run_is_refused_by_name) {
 }
 
 int main(void) {
-    const char *const names[] = {"scalar", "avx2", "avx512"};
+    const char *const names[] = {"scalar", "avx2", "avx512", "neon", "i8mm"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         tl_error error;
         if (kernels_choose(&tables[table_count], names[i], &error) == TL_OK) {
