@@ -43,7 +43,7 @@ INLINE floats floats_load_bf16(const void *from) {
 INLINE floats floats_load_int8(const void *from) {
     uint32_t word;
     memcpy(&word, from, sizeof word);
-    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u32(vdup_n_u32(word))))));
+    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(word)))));
 }
 
 // Each byte of `indices`, from 0 to 15, becomes that one of the 16 bytes at `table`.

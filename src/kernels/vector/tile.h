@@ -90,6 +90,12 @@ INLINE void accumulate_floats(block_type type, int rows, floats sums[][PANEL_VEC
                               uintptr_t ahead) {
     const int width = (rows + 1) * PANEL_VECTORS < REGISTERS ? PANEL_VECTORS : PANEL_VECTORS / 2;
     UNROLLED (part, PANEL_VECTORS / width) {
+        floats held[FLOAT_TILE_ROWS][PANEL_VECTORS];
+        UNROLLED (r, rows) {
+            UNROLLED (v, width) {
+                held[r][v] = sums[r][part * width + v];
+            }
+        }
         const uint8_t *from = panel;
         for (int column = 0; column < columns; column++) {
             if (part == 0) {
@@ -102,11 +108,19 @@ INLINE void accumulate_floats(block_type type, int rows, floats sums[][PANEL_VEC
             UNROLLED (r, rows) {
                 const floats input = floats_splat(inputs[r * stride + column]);
                 UNROLLED (v, width) {
-                    floats *sum = &sums[r][part * width + v];
-                    *sum = floats_fma(weights[v], input, *sum);
+                    held[r][v] = floats_fma(weights[v], input, held[r][v]);
                 }
             }
             from += PANEL_ROWS * float_bytes(type);
+        }
+        UNROLLED (r, rows) {
+            UNROLLED (v, width) {
+                sums[r][part * width + v] = held[r][v];
+            }
+        }
+        if (LANES == 4 && width < PANEL_VECTORS) {
+            // Otherwise GCC for Arm keeps this half in registers and spills the other.
+            __asm__("" : : "r"(sums) : "memory");
         }
     }
 }
