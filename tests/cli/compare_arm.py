@@ -11,33 +11,35 @@ from conftest import ROOT, Command
 BUILD = ROOT / "build-arm"
 # What each CPU chooses. The first has no dot product, and the second no i8mm.
 CPUS = {"scalar": "cortex-a72", "neon": "neoverse-n1", "i8mm": "max"}
-CONVERTED = ["f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "q6_k", "q4_k"]
-# The types that --weights cannot make: GGUF's number, a block's values and bytes, its f16 fields.
+CONVERTED = ["f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "q4_k_m"]
+# The other types: GGUF's number, a block's values and bytes, and where its f16 fields lie.
 RANDOM = {
     "q2_k": (10, 256, 84, [80, 82]),
     "q3_k": (11, 256, 110, [108]),
+    "q4_k": (12, 256, 144, [0, 2]),
     "q5_k": (13, 256, 176, [0, 2]),
+    "q6_k": (14, 256, 210, [208]),
     "iq4_nl": (20, 32, 18, [0]),
     "iq4_xs": (23, 256, 136, [0]),
 }
-# A tensor's entry up to its type: the name's end, two sizes, and the number of Q8_0.
-Q8_0_MATRIX = re.compile(rb"\.weight\x02\0\0\0(.{16})\x08\0\0\0", re.DOTALL)
+# A tensor's entry up to its type: the name's end, 256 columns, the rows, and the number of Q8_0.
+Q8_0_MATRIX = re.compile(rb"\.weight\x02\0\0\0\0\x01\0{6}(.{8})\x08\0\0\0", re.DOTALL)
 BENCH = "--json --prompt-tokens 41 --new-tokens 3 --repeat 1 --threads 2"
 SAMPLE = "--seed 7 --temperature 0.9 --top-p 0.95 --max-tokens 24 --logprobs 3 --report --threads 2"
 
 
 def with_random_blocks(source, kind, path):
-    """Writes a copy of a GGUF file in which the Q8_0 matrices point to seeded blocks of `kind`."""
+    """Writes a copy of a GGUF file whose Q8_0 matrices of 256 columns are seeded `kind` blocks."""
     number, values, size, scales = RANDOM[kind]
     noise = random.Random(0)
     data = bytearray(source.read_bytes())
     entries = list(Q8_0_MATRIX.finditer(bytes(data)))
     assert entries
     for entry in entries:
-        columns, rows = struct.unpack("<QQ", entry[1])
+        (rows,) = struct.unpack("<Q", entry[1])
         data += bytes(-len(data) % 32)
         struct.pack_into("<IQ", data, entry.end() - 4, number, len(data) - data_start(source))
-        for _ in range(columns * rows // values):
+        for _ in range(256 * rows // values):
             block = bytearray(noise.randbytes(size))
             for at in scales:
                 struct.pack_into("<e", block, at, noise.uniform(-0.001, 0.001))
