@@ -18,11 +18,12 @@
 #include "kernels/matrix.h"
 
 // Kernels are written once and specialised on constant arguments.
-#define INLINE static inline __attribute__((always_inline))
-// Unrolled kernels take minutes to instrument or to emulate.
+// That would take minutes to instrument or to emulate.
 #if defined(__SANITIZE_ADDRESS__) || defined(KERNELS_ROLLED)
+#define INLINE static inline
 #define UNROLL
 #else
+#define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is being declared
