@@ -168,7 +168,12 @@ static void mirostat(candidates *tokens, const tl_sampling *sampling) {
         return;
     }
     const double total = candidates_weigh(tokens);
-    keep_weight(tokens, total * exp_of(-*sampling->mirostat_mu * M_LN2));
+    const double least = total * exp_of(-*sampling->mirostat_mu * M_LN2);
+    if (least > 1) {
+        candidates_keep(tokens, (cut){tokens->top, 1});
+    } else {
+        keep_weight(tokens, least);
+    }
     // Surprise comes from the probability before the cut.
     for (size_t i = 0; i < tokens->block_count * LANES; i++) {
         tokens->keys[i] = (float)MAX(tokens->weights[i] / total, FLT_MIN);

@@ -93,6 +93,12 @@ TEST(filters_that_drop_nothing_do_not_change_the_draw) {
     idle.top_k = SIZE - 1;
     idle.top_p = 1 - 1e-12;
     idle.min_p = 1e-30;
+    idle.top_n_sigma = 100;
+    idle.typical_p = 1 - 1e-12;
+    idle.epsilon_cutoff = 1e-30;
+    idle.eta_cutoff = 1e-30;
+    idle.xtc_probability = 0.5;
+    idle.xtc_threshold = 0.4;
     tl_sampler *sampler = new_sampler(SIZE);
     tl_random random = tl_random_start(2);
     fill_row(&random, 0, 1, 0);
@@ -143,12 +149,94 @@ TEST(draws_pass_a_chi_square_test) {
     tl_sampler_free(sampler);
 }
 
+// The reference tosses XTC's coin apart from the draw: here 2 tokens of 4 reach the threshold.
+TEST(draws_under_xtc_pass_a_chi_square_test) {
+    enum { DRAWS = 100000 };
+    const double shares[] = {0.15, 0.5, 0.05, 0.3};
+    const double without_top[] = {0.3, 0, 0.1, 0.6};
+    const tl_sampling sampling = {
+        .size = sizeof sampling, .temperature = 1, .xtc_probability = 0.3, .xtc_threshold = 0.2};
+    tl_sampler *sampler = new_sampler(COUNT_OF(shares));
+    tl_random random = tl_random_start(5);
+    for (size_t id = 0; id < COUNT_OF(shares); id++) {
+        logits[id] = (float)log(shares[id]);
+    }
+    int counts[COUNT_OF(shares)] = {0};
+    for (int i = 0; i < DRAWS; i++) {
+        counts[draw(sampler, &sampling, tl_random_next(&random))]++;
+    }
+    double chi_square = 0;
+    for (size_t id = 0; id < COUNT_OF(shares); id++) {
+        const double expected = DRAWS * (0.7 * shares[id] + 0.3 * without_top[id]);
+        chi_square += (counts[id] - expected) * (counts[id] - expected) / expected;
+    }
+    assert_true(chi_square < 16.27);  // the 99.9% point for 3 degrees of freedom
+    tl_sampler_free(sampler);
+}
+
+TEST(mirostat_holds_the_mean_surprise_at_tau) {
+    enum { DRAWS = 2000 };
+    double mu = 10;
+    const tl_sampling sampling = {.size = sizeof sampling,
+                                  .temperature = 1,
+                                  .mirostat_mu = &mu,
+                                  .mirostat_tau = 5,
+                                  .mirostat_eta = 0.1};
+    tl_sampler *sampler = new_sampler(SIZE);
+    tl_random random = tl_random_start(6);
+    double total = 0;
+    for (int id = 0; id < SIZE; id++) {  // Zipf's law
+        logits[id] = (float)-log(id + 1);
+        total += 1.0 / (id + 1);
+    }
+    double surprise = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        surprise += log2(total * (draw(sampler, &sampling, tl_random_next(&random)) + 1));
+    }
+    assert_true(fabs(surprise / DRAWS - 5) < 0.05);
+    tl_sampler_free(sampler);
+}
+
+TEST(blocks_of_masked_tokens_change_no_bit_under_any_filter) {
+    enum { SHORT = 1000, GAP = 4000 };
+    static float spaced[SIZE];
+    static float got[SIZE];
+    const tl_sampling filters[] = {
+        {.top_n_sigma = 2},
+        {.typical_p = 0.7},
+        {.epsilon_cutoff = 0.001},
+        {.eta_cutoff = 0.01},
+        {.xtc_probability = 0.5, .xtc_threshold = 0.01},
+        {.mirostat_mu = &(double){9}},
+    };
+    tl_random random = tl_random_start(7);
+    fill_row(&random, 0, 2, 0);
+    for (int id = 0; id < SIZE; id++) {
+        spaced[id] = id < GAP || id >= GAP + SHORT ? -INFINITY : logits[id - GAP];
+    }
+    tl_sampler *narrow = new_sampler(SHORT);
+    tl_sampler *wide = new_sampler(SIZE);
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        tl_sampling sampling = filters[i];
+        sampling.size = sizeof sampling;
+        sampling.temperature = 0.9;
+        ASSERT_OK(tl_sample_distribution(probabilities, narrow, logits, &sampling, NULL, &error));
+        ASSERT_OK(tl_sample_distribution(got, wide, spaced, &sampling, NULL, &error));
+        assert_memory_equal(got + GAP, probabilities, SHORT * sizeof *got);
+    }
+    tl_sampler_free(narrow);
+    tl_sampler_free(wide);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(top_k_and_top_p_keep_what_sorting_keeps),
         cmocka_unit_test(filters_that_drop_nothing_do_not_change_the_draw),
         cmocka_unit_test(masking_tokens_gives_the_same_bits_as_filtering_them_out),
         cmocka_unit_test(draws_pass_a_chi_square_test),
+        cmocka_unit_test(draws_under_xtc_pass_a_chi_square_test),
+        cmocka_unit_test(mirostat_holds_the_mean_surprise_at_tau),
+        cmocka_unit_test(blocks_of_masked_tokens_change_no_bit_under_any_filter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,59 +1,8 @@
-// Each rule of the sampler, on rows small enough to work by hand.
+// The penalties, the plain filters and the errors, on rows small enough to work by hand.
 #include <float.h>
-#include <math.h>
 
-#include "base/sizes.h"
 #include "sample/penalties.h"
-#include "support/testing.h"
-
-enum { LONGEST = 8 };
-
-typedef struct row {
-    size_t count;
-    float values[LONGEST];
-} row;
-
-#define ROW(...) ((row){COUNT_OF(((float[]){__VA_ARGS__})), {__VA_ARGS__}})
-#define WITH(...) (&(tl_sampling){.size = sizeof(tl_sampling), __VA_ARGS__})
-#define SEEN(prompt_count, ...) \
-    (&(tl_history){(tl_token[]){__VA_ARGS__}, COUNT_OF(((tl_token[]){__VA_ARGS__})), prompt_count})
-
-static tl_status try_sample(tl_token *token, row logits, const tl_sampling *sampling,
-                            const tl_history *history, double random, tl_error *cause) {
-    tl_sampler *sampler = NULL;
-    ASSERT_OK(tl_sampler_new(&sampler, logits.count, &error));
-    const tl_status status =
-        tl_sample(token, sampler, logits.values, sampling, history, random, cause);
-    tl_sampler_free(sampler);
-    return status;
-}
-
-static tl_token chosen(row logits, const tl_sampling *sampling, const tl_history *history,
-                       double random) {
-    tl_token token = -1;
-    ASSERT_OK(try_sample(&token, logits, sampling, history, random, &error));
-    return token;
-}
-
-static void assert_rows_equal(row got, row expected) {
-    for (size_t i = 0; i < expected.count; i++) {
-        const float wanted = expected.values[i];
-        const float slack = isfinite(wanted) ? 1e-5F * fabsf(wanted) : 0;
-        if (got.values[i] != wanted && !(fabsf(got.values[i] - wanted) <= slack)) {
-            fail_msg("token %zu has %g, not %g", i, got.values[i], wanted);
-        }
-    }
-}
-
-static row distribution(row logits, const tl_sampling *sampling) {
-    tl_sampler *sampler = NULL;
-    row result = logits;
-    ASSERT_OK(tl_sampler_new(&sampler, logits.count, &error));
-    ASSERT_OK(
-        tl_sample_distribution(result.values, sampler, logits.values, sampling, NULL, &error));
-    tl_sampler_free(sampler);
-    return result;
-}
+#include "sample/rows.h"
 
 static row penalized(row logits, const tl_sampling *sampling, const tl_history *history) {
     uint32_t tallies[LONGEST] = {0};
@@ -195,6 +144,15 @@ TEST(a_wrong_setting_is_refused_by_name) {
         {WITH(.temperature = NAN), "temperature"},
         {WITH(.top_p = -0.1), "top_p"},
         {WITH(.min_p = 1.5), "min_p"},
+        {WITH(.typical_p = -1), "typical_p"},
+        {WITH(.eta_cutoff = NAN), "eta_cutoff"},
+        {WITH(.xtc_probability = 0.5), "xtc_threshold"},
+        {WITH(.dry_multiplier = 1), "dry_base"},
+        {WITH(.dry_sequence_breakers = (const char *[]){":"}, .dry_sequence_breaker_count = 1),
+         "dry_tokenizer"},
+        {WITH(.end_token_count = 1), "end_tokens"},
+        {WITH(.mirostat_tau = 5), "mirostat_mu"},
+        {WITH(.mirostat_mu = &(double){10}, .top_k = 1), "top_k does not go with mirostat_tau"},
         {WITH(.logit_bias = &outside, .logit_bias_count = 1), "logit_bias: token 2"},
     };
     tl_token token = 0;
