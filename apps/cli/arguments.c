@@ -229,6 +229,9 @@ static int take_words(arguments *self, int count, char **words, const struct opt
             self->wants_help = true;
             return EXIT_DONE;
         }
+        if (strcmp(words[optind], "-o") == 0) {
+            words[optind] = "--output";
+        }
         status = check_spelling(self, words[optind]);
         if (status == EXIT_DONE) {
             status = take_next(self, count, words, table);

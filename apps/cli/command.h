@@ -29,6 +29,7 @@ typedef struct command {
 
 extern const command RUN_COMMAND;
 extern const command CHAT_COMMAND;
+extern const command BATCH_COMMAND;
 extern const command SERVE_COMMAND;
 extern const command TOKENIZE_COMMAND;
 extern const command VALIDATE_COMMAND;

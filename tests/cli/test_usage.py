@@ -11,6 +11,7 @@ from pulling import NAME, User, serving
 COMMANDS = [
     "run",
     "chat",
+    "batch",
     "serve",
     "template",
     "tokenize",
@@ -78,6 +79,10 @@ def test_help_lists_only_the_options_that_apply(tokenloom):
         ("run a/b x --chat-template-kwargs [1]", "expected a JSON object"),
         ("chat", "chat takes MODEL"),
         ("chat a/b --raw", "--raw does not apply to chat"),
+        ("batch a/b in --resume", "--resume needs a file"),
+        ("batch a/b in -o out --resume --overwrite", "not both"),
+        ("batch a/b in -o", "needs a value"),
+        ("batch a/b in --parallel 0", "--parallel: expected an integer from 1 to 256"),
         ("template", "template takes a MODEL, --file or both"),
         ("template --file t --ids", "--ids needs a MODEL"),
         ("template --file t --now 2026-02-30T12:00:00", "--now: expected a time"),
