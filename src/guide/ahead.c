@@ -164,7 +164,7 @@ static size_t likely_ways(way *out, const scout *self, term t) {
     const size_t count = is_narrow(pool, t) ? list_ways(all, NARROW_BYTES, pool, t, self->text) : 0;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const bool blank = memchr(" \t\n\r", all[i].byte, 4) != NULL;
+        const bool blank = all[i].byte != 0 && strchr(" \t\n\r", all[i].byte) != NULL;
         if (!blank || (kept == 0 && i + 1 == count)) {
             all[kept++] = all[i];
         }
