@@ -22,7 +22,7 @@ struct tl_engine {
     tl_options *settings;  // the model's and the engine's options as they are in force
     int context;
     int batch_size;
-    int chunk_size;  // the most rows that prompts get in a pass that others generate in
+    int chunk_size;      // the most rows that prompts get in a pass that others generate in
     companion drafting;  // the draft model
     pass_costs costs;
 

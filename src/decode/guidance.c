@@ -14,8 +14,8 @@ static tl_status find_guide(tl_guide **out, tl_engine *engine, const tl_options 
                             tl_error *error) {
     const tl_model *model = engine->model;
     if (!model->tokenizer) {
-        return FAIL(error, model->tokenizer_error.status, "%s needs a tokenizer: %s",
-                    guide_option(options), model->tokenizer_error.message);
+        return FAIL(error, TL_ERR_UNSUPPORTED, "%s needs a tokenizer: %s", guide_option(options),
+                    model->tokenizer_error.message);
     }
     const tl_guide *given = option_guide(options);
     if (!given) {

@@ -20,7 +20,7 @@
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
-#define UNROLLED(i, count) UNROLL for (int i = 0; (i) < (count); (i)++)
+#define UNROLLED(i, count) UNROLL for (int(i) = 0; (i) < (count); (i)++)
 
 enum {
     SLICE_COLUMNS = 32,

@@ -176,7 +176,18 @@ def test_the_cache_is_where_the_variables_say(user, tmp_path, env, folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["./x", "/no/x", "../no-such", "x.gguf", "models/x.GGUF", "gpt2", "a/b/c", "a/..", "a--b/c", "a/b?c"],
+    [
+        "./x",
+        "/no/x",
+        "../no-such",
+        "x.gguf",
+        "models/x.GGUF",
+        "gpt2",
+        "a/b/c",
+        "a/..",
+        "a--b/c",
+        "a/b?c",
+    ],
 )
 def test_a_missing_path_is_not_looked_for_on_the_hub(user, hub, name):
     assert f"{name}: no such file or folder" in user.refusal(name)

@@ -139,8 +139,8 @@ FORMATS = {
     "idn-hostname": "bücher.example xn--bcher-kva.example bÜcher.example 例え.jp a☃.net a·b.cat"
     f" col·la.cat שלום.il aש.il xn--a.com {'é' * 57} {'é' * 58} ßa.de e\u0301.fr",
     "ipv4": "10.0.0.255 10.0.0.256 10.0.0 10.00.0.1 1.2.3.4.5",
-    "ipv6": ":: ::1 1:: 1:2:3:4:5:6:7:8 1:2:3:4:5:6:7 1::2::3 ::ffff:1.2.3.4 12345:: 1:2:3:4:5:6:7::"
-    " 1:2:3:4::5:6:7:8 fe80::1%eth0",
+    "ipv6": ":: ::1 1:: 1:2:3:4:5:6:7:8 1:2:3:4:5:6:7 1::2::3 ::ffff:1.2.3.4 12345::"
+    " 1:2:3:4:5:6:7:: 1:2:3:4::5:6:7:8 fe80::1%eth0",
     "uri": "https://u:p@example.com:80/a%20b?q=1#f urn:a:b http://[::1]/ /a //a http://a/%2 a:é"
     " http://a:b/ http://a/#b#c",
     "uri-reference": "/a //a ../a?b #c a:b 1:b a\\b é",

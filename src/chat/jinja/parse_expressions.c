@@ -142,7 +142,7 @@ node *parser_primary(parser *p) {
 static node *read_arguments(parser *p) {
     node *first = NULL;
     bool named = false;
-    for (node **tail = &first; continues(p, !first, ")"); tail = &(*tail)->next) {
+    for (node **tail = &first; continues(p, tail == &first, ")"); tail = &(*tail)->next) {
         if (parser_takes(p, "*")) {
             *tail = parser_node(p, NODE_SPREAD, parser_expression(p));
         } else if (parser_takes(p, "**")) {
