@@ -17,6 +17,10 @@ static const char AFTER_TOOLS[] =
     "{\"tool\": \"NAME\", \"arguments\": {\"PARAMETER\": VALUE}}\n"
     "You will then be given the results. If you need no tool, reply in words.";
 
+// A small model that was not trained on tools repeats an earlier call that looks like one.
+static const call_format IN_WORDS = {
+    .before_name = "I called ", .after_name = " with ", .after_arguments = "."};
+
 void call_id_from(char out[CALL_ID_SIZE + 1], uint64_t bits) {
     bits = random_start(bits);
     for (size_t i = 0; i < CALL_ID_SIZE; i++, bits /= sizeof ID_LETTERS - 1) {
@@ -85,7 +89,8 @@ static const json_t *function_of(const json_t *call) {
 typedef struct rewriter {
     json_t *messages;  // the new ones
     json_t *names;     // of tools, by the id of a call
-    buffer text;       // of the message in the making
+    const call_format *format;
+    buffer text;  // of the message in the making
 } rewriter;
 
 static bool append_calls(rewriter *self, const json_t *calls) {
@@ -95,10 +100,10 @@ static bool append_calls(rewriter *self, const json_t *calls) {
         const json_t *call = json_array_get(calls, i);
         const char *name = text_of(function_of(call), "name");
         done = json_object_set_new(self->names, text_of(call, "id"), json_string(name)) == 0 &&
-               buffer_printf(out, "%s%s%s%s", out->size > 0 ? "\n" : "", PLAIN_CALLS.before_name,
-                             name, PLAIN_CALLS.after_name) &&
+               buffer_printf(out, "%s%s%s%s", out->size > 0 ? "\n" : "", self->format->before_name,
+                             name, self->format->after_name) &&
                append_json(out, json_object_get(function_of(call), "arguments")) &&
-               buffer_append_text(out, PLAIN_CALLS.after_arguments);
+               buffer_append_text(out, self->format->after_arguments);
     }
     return done;
 }
@@ -162,9 +167,9 @@ static bool describe_tools(rewriter *self, const json_t *tools) {
            set_content(first, out);
 }
 
-tl_status history_as_text(json_t *variables, bool describe, tl_error *error) {
+tl_status history_as_text(json_t *variables, bool describe, bool knows_tools, tl_error *error) {
     TRY(conversation_prepare(variables, CALLS_WITH_CONTENT, error));
-    rewriter self = {json_array(), json_object(), {0}};
+    rewriter self = {json_array(), json_object(), knows_tools ? &PLAIN_CALLS : &IN_WORDS, {0}};
     const bool done = self.messages && self.names &&
                       rewrite(&self, json_object_get(variables, "messages")) &&
                       (!describe || describe_tools(&self, json_object_get(variables, "tools"))) &&

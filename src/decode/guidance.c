@@ -39,7 +39,8 @@ static tl_status start_states(guidance *self, const tl_guide *guide, const tl_op
     }
     TRY(status);
     // Free content, a set of tokens or a callback is nothing that a stop string leaves incomplete.
-    const bool has_document = guide->form ? guide->form->has_document : !guide->callback;
+    const answer_form *form = option_form(options);
+    const bool has_document = form ? form->has_document : !self->state->guide->callback;
     if (option_given(options, "stop") && has_document) {
         TRY(tl_guide_start(&self->probe, guide, TL_NO_BUDGET, error));
     }

@@ -80,7 +80,7 @@ static tl_status choose_format(const call_format **out, const maker *self, tl_er
     *out = &PLAIN_CALLS;
     const bool callable = form->rule >= CALLS_ALLOWED;
     form->note = callable && support.shows_tools ? UNKNOWN_FORMAT_NOTE : NULL;
-    return history_as_text(self->variables, callable, error);
+    return history_as_text(self->variables, callable, support.shows_tools, error);
 }
 
 static tl_status settle_tools(const maker *self, tl_error *error) {

@@ -284,14 +284,17 @@ def test_a_template_without_tools_gets_history_as_text(scripted, values):
     prompt, _ = scripted("plain").prompt(HISTORY, values)
     assert ("How many." in prompt) == bool(values)
     assert prompt.endswith(
-        f"Weather?<|end|>assistant:{written('plain', CALLS)}<|end|>"
+        f"assistant:I called weather with {json.dumps(CALLS[0][1], ensure_ascii=False)}.\n"
+        'I called weather_days with {"days": 12}.<|end|>'
         "user:The tool weather_days returned: Sun <|end|>\n"
         "The tool weather returned: Rain<|end|>assistant:"
     )
 
 
 def test_an_unknown_format_is_replaced_by_the_plain_one_with_a_note(scripted):
-    result = ask(scripted("unknown"), written("plain", CALLS), tools=TOOLS)
+    model = scripted("unknown")
+    assert written("plain", CALLS) in model.prompt(HISTORY, {"tools": TOOLS})[0]
+    result = ask(model, written("plain", CALLS), tools=TOOLS)
     assert calls_of(result) == CALLS
     assert "not supported" in result["notes"][0]
 
