@@ -15,12 +15,12 @@ enum {
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 
 // Runs `statement` with the constant ROWS equal to `rows`, which is 1 to `most`.
-#define ROWS_CASE(n, most, statement)         \
-    case n:                                   \
-        if ((n) <= (most)) {                  \
-            enum { ROWS = MIN((n), (most)) }; \
-            statement;                        \
-        }                                     \
+#define ROWS_CASE(n, most, statement)             \
+    case n:                                       \
+        if ((n) <= (most)) {                      \
+            enum { ROWS = ((n)-1) % (most) + 1 }; \
+            statement;                            \
+        }                                         \
         break;
 #define WITH_CONSTANT_ROWS(rows, most, statement) \
     switch (rows) {                               \
