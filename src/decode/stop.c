@@ -100,10 +100,12 @@ size_t stop_filter_longest(const stop_filter *self) {
     return longest;
 }
 
-bool stop_filter_finds(const stop_filter *self, const char *text, size_t size) {
+bool stop_filter_finds(const stop_filter *self, const char *text, size_t size, size_t fresh) {
     bool found = false;
     for (size_t i = 0; i < self->count && size > 0; i++) {
-        found = found || memmem(text, size, self->strings[i].text, self->strings[i].size);
+        const stop_string *it = &self->strings[i];
+        const size_t reach = MIN(size, fresh + it->size - 1);
+        found = found || memmem(text + size - reach, reach, it->text, it->size);
     }
     return found;
 }

@@ -36,9 +36,10 @@ bool stop_filter_push(stop_filter *self, const char *text, size_t size, buffer *
 // Ends the stream and appends what was held back.
 bool stop_filter_flush(stop_filter *self, buffer *out);
 
-// For a text that is not the stream: the size of the longest string, and whether it holds one.
+// For a text that is not the stream: the size of the longest string, and whether one ends in its
+// last `fresh` bytes.
 size_t stop_filter_longest(const stop_filter *self);
-bool stop_filter_finds(const stop_filter *self, const char *text, size_t size);
+bool stop_filter_finds(const stop_filter *self, const char *text, size_t size, size_t fresh);
 
 void stop_filter_free(stop_filter *self);
 

@@ -83,12 +83,6 @@ tl_status sampler_ban(float *logits, tl_sampler *sampler, const tl_sampling *sam
                       sampling, history, error);
 }
 
-tl_status sampler_adjust(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
-                         const tl_history *history, tl_error *error) {
-    TRY(sampler_penalize(logits, sampler, sampling, history, error));
-    return sampler_ban(logits, sampler, sampling, history, error);
-}
-
 // Makes `*row` the sampler's own copy, unless it is that already.
 static float *own_copy(const float **row, tl_sampler *self) {
     float *copy = self->tokens.scores;

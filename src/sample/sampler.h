@@ -17,10 +17,6 @@ tl_status sampler_penalize(float *logits, tl_sampler *sampler, const tl_sampling
 tl_status sampler_ban(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
                       const tl_history *history, tl_error *error);
 
-// Both of the above: every step before the temperature.
-tl_status sampler_adjust(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
-                         const tl_history *history, tl_error *error);
-
 // tl_sample and tl_sample_distribution from the bans on, for `logits` that are already penalised.
 // They change neither those nor Mirostat's mu.
 tl_status sampler_choose(tl_token *out, tl_sampler *sampler, const float *logits,

@@ -146,6 +146,17 @@ TEST(a_stop_string_ends_a_beam) {
     rig_close(self);
 }
 
+TEST(a_stop_string_ends_no_beam_before_min_tokens) {
+    rig self = rig_open("llama", "{}");
+    json_t *result = generate(self, "a",
+                              "{\"num_beams\": 2, \"stop\": \"xx\", \"min_tokens\": 6, "
+                              "\"logit_bias\": {\"88\": 50}}");
+    assert_string_equal(text_field(result, "finish_reason"), "stop");
+    assert_in_range(list_size(result, "tokens"), 6, 7);
+    json_decref(result);
+    rig_close(self);
+}
+
 TEST(cancelling_a_search_ends_all_its_sequences_and_frees_its_pages) {
     rig self = rig_open("llama", "{}");
     tl_request *request = submit(self, "a", "{\"num_beams\": 3, \"n\": 2, \"ignore_eos\": true}");
@@ -210,6 +221,7 @@ int main(void) {
         cmocka_unit_test(every_method_gives_valid_documents_within_the_budget),
         cmocka_unit_test(beams_come_best_first_with_the_mean_of_their_log_probabilities),
         cmocka_unit_test(a_stop_string_ends_a_beam),
+        cmocka_unit_test(a_stop_string_ends_no_beam_before_min_tokens),
         cmocka_unit_test(cancelling_a_search_ends_all_its_sequences_and_frees_its_pages),
         cmocka_unit_test(an_amateur_is_contrasted_as_the_plain_function_does),
         cmocka_unit_test(the_longer_prompt_sets_the_limit_of_guidance),

@@ -8,12 +8,18 @@
 
 #define BANNED (-INFINITY)
 
+static void adjust(float *logits, tl_sampler *sampler, const tl_sampling *sampling,
+                   const tl_history *history) {
+    ASSERT_OK(sampler_penalize(logits, sampler, sampling, history, &error));
+    ASSERT_OK(sampler_ban(logits, sampler, sampling, history, &error));
+}
+
 static row adjusted(row logits, const tl_sampling *sampling, const tl_history *history) {
     tl_sampler *sampler = NULL;
     ASSERT_OK(tl_sampler_new(&sampler, logits.count, &error));
     row again = logits;
-    ASSERT_OK(sampler_adjust(logits.values, sampler, sampling, history, &error));
-    ASSERT_OK(sampler_adjust(again.values, sampler, sampling, history, &error));
+    adjust(logits.values, sampler, sampling, history);
+    adjust(again.values, sampler, sampling, history);
     assert_rows_equal(again, logits);  // the sampler remembers nothing
     tl_sampler_free(sampler);
     return logits;
@@ -69,7 +75,7 @@ TEST(a_breaker_is_found_however_it_is_cut_into_tokens) {
         const tl_sampling *sampling =
             WITH(.dry_multiplier = 1, .dry_base = 2, .dry_sequence_breakers = &cases[i].breaker,
                  .dry_sequence_breaker_count = 1, .dry_tokenizer = tokenizer);
-        ASSERT_OK(sampler_adjust(logits, sampler, sampling, history, &error));
+        adjust(logits, sampler, sampling, history);
         assert_rows_equal(ROW(logits[E]), ROW(cases[i].logit));
     }
     tl_sampler_free(sampler);

@@ -92,14 +92,14 @@ static tl_status meets_stop(bool *out, const tl_request *request, const beam *it
     const size_t reach = stop_filter_longest(stops);
     const size_t first = it->count - MIN(it->count - request->prompt_count, reach);
     buffer tail = {0};
+    size_t size = 0;
     bool written = true;
     for (size_t i = first; i < it->count && written && request->output.tokenizer; i++) {
-        size_t size = 0;
         const char *bytes =
             tl_tokenizer_token_bytes(request->output.tokenizer, it->tokens[i], &size);
         written = !bytes || buffer_append(&tail, bytes, size);
     }
-    *out = written && stop_filter_finds(stops, tail.data, tail.size);
+    *out = written && stop_filter_finds(stops, tail.data, tail.size, size);
     buffer_free(&tail);
     return written ? TL_OK : FAIL_MEMORY(error);
 }
@@ -124,7 +124,7 @@ static tl_status branch(void *context, beam *child, const beam *parent, tl_error
         TRY(tl_guide_clone(&own->guide, at.guide, error));
         TRY(tl_guide_advance(own->guide, token, error));
         TRY(guidance_is_closed(&over, own->guide, memory, error));
-    } else {
+    } else if (child->count - request->prompt_count >= request->chooser.sampling.min_tokens) {
         TRY(meets_stop(&over, request, child, error));
     }
     child->ended |= over;
