@@ -6,7 +6,7 @@
 
 #include "console.h"
 
-enum { BAR_WIDTH = 20, SHOWN_FAILURES = 10 };
+enum { SHOWN_FAILURES = 10 };
 
 void progress_start(batch_progress *out, const batch_input *input, const batch_output *output) {
     *out = (batch_progress){
@@ -36,9 +36,8 @@ static void draw_share(const batch_progress *self, double seconds) {
     if (!S_ISREG(self->input->file.st_mode) || total <= 0 || done > total) {
         return;
     }
-    const int filled = (int)(done / total * BAR_WIDTH);
-    fprintf(stderr, "[%.*s%*s] %3d%%, ", filled, "####################", BAR_WIDTH - filled, "",
-            (int)(done / total * 100));
+    bar_draw(done / total);
+    fputs(", ", stderr);
     if (self->output->input_end > self->earlier_end) {
         const int64_t left =
             (int64_t)(seconds * (total - done) / (done - (double)self->earlier_end));

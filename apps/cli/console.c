@@ -121,3 +121,9 @@ double seconds_now(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
+
+void bar_draw(double share) {
+    static const char FULL[] = "####################";
+    const int width = (int)strlen(FULL);
+    fprintf(stderr, "[%-*.*s] %3d%%", width, (int)(share * width), FULL, (int)(share * 100));
+}

@@ -40,4 +40,7 @@ void interrupt_forget(void);
 
 double seconds_now(void);
 
+// Writes a bar and its percentage to stderr, for a share from 0 to 1.
+void bar_draw(double share);
+
 #endif

@@ -6,8 +6,6 @@
 
 #include "console.h"
 
-enum { BAR_WIDTH = 20 };
-
 typedef struct progress {
     bool on_terminal;
     bool drawn;
@@ -17,10 +15,9 @@ typedef struct progress {
 // Erasing to the end of the line lets a shorter one replace a longer.
 static void draw_bar(const char *file, uint64_t done, uint64_t total) {
     const double share = total > 0 && done <= total ? (double)done / (double)total : 0;
-    const int filled = (int)(share * BAR_WIDTH);
-    fprintf(stderr, "\r%-28.28s [%.*s%*s] %3d%% of %.1f MB\033[K", file, filled,
-            "####################", BAR_WIDTH - filled, "", (int)(share * 100),
-            (double)total / 1e6);
+    fprintf(stderr, "\r%-28.28s ", file);
+    bar_draw(share);
+    fprintf(stderr, " of %.1f MB\033[K", (double)total / 1e6);
 }
 
 static bool on_progress(void *user, const char *file, uint64_t done, uint64_t total) {
