@@ -142,9 +142,14 @@ static bool stays_text(const tl_option_info *option, const tl_json_field *field)
            (option->type == TL_OPTION_KEY && strspn(field->value, "0123456789") == field->size);
 }
 
+// `values` shares its members with a set that must stay as it is, and a list or a map would grow.
 static tl_status set_field(json_t *values, const tl_json_field *field, tl_error *error) {
     const tl_option_info *option = NULL;
     TRY(option_find(&option, field->name, error));
+    json_t *earlier = json_object_get(values, option->name);
+    if (earlier && json_object_set_new(values, option->name, json_copy(earlier)) != 0) {
+        return FAIL_MEMORY(error);
+    }
     json_t *given = NULL;
     if (stays_text(option, field)) {
         given = json_stringn(field->value, field->size);
@@ -161,7 +166,7 @@ tl_status tl_options_set_json(tl_options *options, const char *json, size_t size
     tl_json_field *fields = NULL;
     size_t count = 0;
     TRY(tl_json_fields(&fields, &count, json, size, "options", error));
-    json_t *changed = json_deep_copy(options->values);
+    json_t *changed = json_copy(options->values);
     tl_status status = changed ? TL_OK : FAIL_MEMORY(error);
     for (size_t i = 0; i < count && status == TL_OK; i++) {
         status = set_field(changed, &fields[i], error);
