@@ -119,6 +119,7 @@ void tl_engine_free(tl_engine *engine) {
     free(engine->served);
     free(engine->rows);
     free(engine->logits);
+    free(engine->early_logits);
     free(engine->masks);
     free(engine);
 }

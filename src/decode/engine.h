@@ -37,6 +37,8 @@ struct tl_engine {
     row *rows;            // [batch_size]
     float *logits;        // [rows that want them, vocabulary_size]
     size_t logits_capacity;
+    float *early_logits;  // of the layers that DoLa compares, for one request at a time
+    size_t early_capacity;
     uint32_t *masks;  // of rows
     size_t masks_capacity;
 };

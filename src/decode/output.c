@@ -10,7 +10,7 @@
 #include "tokenizer/spelling.h"
 
 // Each byte of an answer meets each stop string.
-enum { MAX_STOP_STRINGS = 1024 };
+enum { MAX_STOP_STRINGS = 1024, MAX_STOP_BYTES = 65536 };
 
 static tl_status add_stop_strings(stop_filter *stops, const json_t *strings, tl_error *error) {
     const size_t count = json_array_size(strings);
@@ -18,8 +18,12 @@ static tl_status add_stop_strings(stop_filter *stops, const json_t *strings, tl_
         return FAIL(error, TL_ERR_LIMIT, "stop: %zu strings, but the limit is %d", count,
                     MAX_STOP_STRINGS);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, total = 0; i < count; i++) {
         const json_t *string = json_array_get(strings, i);
+        total += json_string_length(string);
+        if (total > MAX_STOP_BYTES) {
+            return FAIL(error, TL_ERR_LIMIT, "stop: the limit is %d bytes in all", MAX_STOP_BYTES);
+        }
         if (!stop_filter_add(stops, json_string_value(string), json_string_length(string))) {
             return FAIL_MEMORY(error);
         }

@@ -115,6 +115,9 @@ static tl_status score_rows(tl_engine *engine, tl_request **requests, int count,
                  MAX(pass.logit_count, 1) * engine->choosing.width)) {
         return FAIL_MEMORY(error);
     }
+    if (pass.count == 0) {  // all the rows went to amateurs
+        return TL_OK;
+    }
     const double start = system_milliseconds();
     TRY(forward(engine->runner, pass.rows, pass.count, engine->logits, error));
     if (!has_prompt) {

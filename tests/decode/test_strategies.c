@@ -200,6 +200,22 @@ TEST(an_amateur_is_contrasted_as_the_plain_function_does) {
     rig_close(amateur);
 }
 
+TEST(an_amateur_reads_a_cached_prompt_a_batch_at_a_time) {
+    rig self = rig_open("llama", "{\"batch_size\": 4, " AMATEUR "}");
+    const char *prompt = "12345678901234567";
+    json_decref(generate(self, prompt, "{\"max_tokens\": 1, \"amateur_weight\": 0}"));
+    tl_request *request = submit(self, prompt, "{\"max_tokens\": 1}");
+    int steps = 1;
+    while (tl_engine_step(self.engine) > 0) {
+        steps++;
+    }
+    ASSERT_OK(tl_request_status(request, &error));
+    assert_int_equal(tl_request_get(request, TL_REQUEST_CACHED_TOKENS), 16);
+    assert_int_equal(steps, 5);
+    tl_request_free(request);
+    rig_close(self);
+}
+
 TEST(the_longer_prompt_sets_the_limit_of_guidance) {
     rig self = rig_open("llama", "{\"context\": 10}");
     json_t *result =
@@ -224,6 +240,7 @@ int main(void) {
         cmocka_unit_test(a_stop_string_ends_no_beam_before_min_tokens),
         cmocka_unit_test(cancelling_a_search_ends_all_its_sequences_and_frees_its_pages),
         cmocka_unit_test(an_amateur_is_contrasted_as_the_plain_function_does),
+        cmocka_unit_test(an_amateur_reads_a_cached_prompt_a_batch_at_a_time),
         cmocka_unit_test(the_longer_prompt_sets_the_limit_of_guidance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

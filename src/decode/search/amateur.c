@@ -16,7 +16,8 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
     strategy *plan = &request->strategy;
     contrasting *self = plan->memory;
     tl_engine *amateur = engine->amateur.engine;
-    if (request->count >= (size_t)amateur->context) {
+    const bool answered = option_integer(options, "max_tokens", 1) > 0;
+    if (request->count + answered > (size_t)amateur->context) {
         return FAIL(error, TL_ERR_CONTEXT,
                     "the prompt has %zu tokens, but amateur_model has a context of %d",
                     request->count, amateur->context);
@@ -31,9 +32,8 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
 static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error *error) {
     const strategy *plan = &request->strategy;
     const contrasting *self = plan->memory;
-    const size_t known = tl_sequence_length(plan->amateur);
-    TRY(tl_sequence_append(plan->amateur, request->tokens + known, request->count - known,
-                           self->logits, 1, error));
+    const tl_token *last = request->tokens + request->count - 1;
+    TRY(tl_sequence_append(plan->amateur, last, 1, self->logits, 1, error));
     const contrast how = contrast_of_amateur(self->logits, self->weight, self->plausibility);
     return request_choose_by_contrast(reason, request, &how, error);
 }

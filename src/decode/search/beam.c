@@ -205,7 +205,10 @@ static void finish(tl_request *request, tl_finish_reason reason) {
     const tl_request *owner = request->owner;
     const bool leads = reason != TL_FINISH_NONE && owner && owner->sequences[0] == request;
     for (size_t i = 1; leads && i < owner->sequence_count; i++) {
-        tl_request_cancel(owner->sequences[i]);
+        if (owner->sequences[i]->engine) {  // it is at its length if max_tokens is 0
+            request_finish(owner->sequences[i],
+                           reason == TL_FINISH_LENGTH ? reason : TL_FINISH_CANCELLED);
+        }
     }
 }
 

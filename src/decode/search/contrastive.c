@@ -7,7 +7,8 @@
 #include "decode/request.h"
 #include "kernels/kernels.h"
 
-enum { DEFAULT_CANDIDATES = 4 };
+// Each candidate of each sequence keeps a row of logits.
+enum { DEFAULT_CANDIDATES = 4, MAX_CANDIDATES = 512 };
 
 typedef struct trying {
     double alpha;
@@ -25,6 +26,10 @@ static tl_status check(const tl_options *options, tl_error *error) {
     if (count < 1 || count > MAX_STRANDS) {
         return FAIL(error, TL_ERR_ARGUMENT, "with penalty_alpha, top_k must be from 1 to %d",
                     MAX_STRANDS);
+    }
+    if (count * option_integer(options, "n", 1) > MAX_CANDIDATES) {
+        return FAIL(error, TL_ERR_ARGUMENT, "with penalty_alpha, n times top_k must be at most %d",
+                    MAX_CANDIDATES);
     }
     return TL_OK;
 }

@@ -16,7 +16,6 @@ typedef struct layered {
     double plausibility;
     tl_rules rules;
     float *states;  // [count, width]
-    float *logits;  // [count, vocabulary_size]
 } layered;
 
 static bool is_bucket(const char *text) {
@@ -81,18 +80,21 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
     self->plausibility = option_number(options, "plausibility", 0.1);
     self->rules = strategy_rules(options);
     self->states = calloc((size_t)self->count * shape->width, sizeof(float));
-    self->logits = calloc((size_t)self->count * shape->vocabulary_size, sizeof(float));
     request->strategy.last_taps = (taps){self->layers, self->count, self->states};
-    return self->states && self->logits ? TL_OK : FAIL_MEMORY(error);
+    return self->states ? TL_OK : FAIL_MEMORY(error);
 }
 
 static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error *error) {
     const layered *self = request->strategy.memory;
-    forward_exit(request->engine->runner, self->states, self->count, self->normed, self->logits);
+    tl_engine *engine = request->engine;
+    const size_t width = engine->choosing.width;
+    if (!RESERVE(engine->early_logits, engine->early_capacity, (size_t)self->count * width)) {
+        return FAIL_MEMORY(error);
+    }
+    forward_exit(engine->runner, self->states, self->count, self->normed, engine->early_logits);
     contrast how;
-    TRY(contrast_of_layers(&how, request->strategy.logits, self->logits, (size_t)self->count,
-                           request->engine->choosing.width, self->plausibility, self->rules,
-                           error));
+    TRY(contrast_of_layers(&how, request->strategy.logits, engine->early_logits,
+                           (size_t)self->count, width, self->plausibility, self->rules, error));
     return request_choose_by_contrast(reason, request, &how, error);
 }
 
@@ -100,7 +102,6 @@ static void finish(tl_request *request, tl_finish_reason reason) {
     (void)reason;
     layered *self = request->strategy.memory;
     free(self->states);
-    free(self->logits);
 }
 
 const method DOLA_METHOD = {"dola_layers", false, sizeof(layered), check, start, decide, finish};

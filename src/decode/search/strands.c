@@ -20,10 +20,8 @@ tl_status strategy_start(tl_request *request, const tl_engine *engine, const tl_
         return FAIL_MEMORY(error);
     }
     TRY(self->method->start(request, engine, options, error));
-    const size_t rows = 1 + self->most_strands;
-    self->arriving = calloc(rows, sizeof *self->arriving);
-    self->logits = calloc(rows * engine->choosing.width, sizeof *self->logits);
-    return self->arriving && self->logits ? TL_OK : FAIL_MEMORY(error);
+    self->arriving = calloc(1 + self->most_strands, sizeof *self->arriving);
+    return self->arriving ? TL_OK : FAIL_MEMORY(error);
 }
 
 void strategy_finish(tl_request *request, tl_finish_reason reason) {
@@ -45,9 +43,15 @@ static int pending(const strategy *self, const strand *it) {
     return self->forks && it->cached->length == 0 ? 0 : (int)it->count - it->cached->length;
 }
 
+// An amateur reads all but the last token in granted rows, so that it holds up no stream.
+static int amateur_lag(const tl_request *request) {
+    const tl_sequence *amateur = request->strategy.amateur;
+    return amateur ? (int)(request->count - 1 - tl_sequence_length(amateur)) : 0;
+}
+
 int strategy_wanted_rows(const tl_request *request) {
     const strategy *self = &request->strategy;
-    int rows = 0;
+    int rows = amateur_lag(request);
     for (size_t i = 0; i < self->strand_count; i++) {
         rows += pending(self, &self->strands[i]);
     }
@@ -114,6 +118,7 @@ void strategy_propose(tl_request *request, pass_rows *pass, int own_rows) {
             expect_logits(self, pass, 1 + i)->hidden = final_state(request, it->state);
         }
     }
+    self->amateur_rows = MIN(left, amateur_lag(request));
 }
 
 static tl_status fork_strands(tl_request *request, tl_error *error) {
@@ -132,9 +137,19 @@ tl_status strategy_commit(tl_finish_reason *reason, tl_request *request, const f
                           tl_error *error) {
     strategy *self = &request->strategy;
     const size_t width = request->engine->choosing.width;
+    if (!self->logits) {  // only now, so that a request that waits holds little
+        self->logits = calloc((1 + self->most_strands) * width, sizeof *self->logits);
+    }
+    if (!self->logits) {
+        return FAIL_MEMORY(error);
+    }
     for (size_t i = 0; i < self->arriving_count; i++) {
         memcpy(self->logits + self->arriving[i] * width, logits + i * width,
                width * sizeof *logits);
+    }
+    if (self->amateur_rows > 0) {
+        TRY(tl_sequence_append(self->amateur, request->tokens + tl_sequence_length(self->amateur),
+                               (size_t)self->amateur_rows, NULL, 0, error));
     }
     TRY(fork_strands(request, error));
     if (request_wanted_rows(request) > 0) {

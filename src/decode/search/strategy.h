@@ -66,6 +66,7 @@ typedef struct strategy {
     // In a pass: which rows of `logits` come back.
     size_t *arriving;
     size_t arriving_count;
+    int amateur_rows;  // granted, and computed by the amateur after the pass
 } strategy;
 
 // Gives the method that the options ask for, or NULL. `engine` may be NULL.
