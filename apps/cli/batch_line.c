@@ -3,35 +3,16 @@
 #include <string.h>
 
 #include "batch_task.h"
+#include "openai/defaults.h"
 
 static const char *const OWN_FIELDS[] = {"prompt", "messages", "id", "raw", NULL};
-static const char *const JSON_GUIDES[] = {"schema", "json_object", NULL};
-static const char *const OTHER_GUIDES[] = {"regex", "grammar", "choice", "allowed_tokens", NULL};
-static const char *const JSON_SETTINGS[] = {"whitespace", "property_order", "unenforced", NULL};
 
-static bool is_among(const char *name, const char *const *names) {
+static bool is_own_field(const char *name) {
+    const char *const *names = OWN_FIELDS;
     while (*names && strcmp(*names, name) != 0) {
         names++;
     }
     return *names != NULL;
-}
-
-static bool gives_any(const body *fields, const char *const *names) {
-    for (; *names; names++) {
-        const tl_json_field *field = body_field(fields, *names);
-        if (field && (field->value[0] != 'f' || strcmp(*names, "schema") == 0)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static const tl_option_info *option_named(const char *name) {
-    size_t i = 0;
-    while (tl_option_at(i) && strcmp(tl_option_at(i)->name, name) != 0) {
-        i++;
-    }
-    return tl_option_at(i);
 }
 
 static bool refuse_unknown(const char *name, refusal *why) {
@@ -61,7 +42,7 @@ static bool check_names(const body *fields, refusal *why) {
     for (const tl_json_field *field = fields->fields; field < fields->fields + fields->count;
          field++) {
         const tl_option_info *option = option_named(field->name);
-        if (!option && !is_among(field->name, OWN_FIELDS)) {
+        if (!option && !is_own_field(field->name)) {
             return refuse_unknown(field->name, why);
         }
         const bool per_line =
@@ -74,16 +55,17 @@ static bool check_names(const body *fields, refusal *why) {
     return true;
 }
 
-// A line's guide takes the place of the command line's, whatever their kinds.
 static const tl_json_field *chosen_value(const task_setup *setup, const body *fields,
                                          const char *name) {
     const tl_json_field *own = body_field(fields, name);
-    const bool is_guide = is_among(name, JSON_GUIDES) || is_among(name, OTHER_GUIDES);
-    if (own || (is_guide && gives_any(fields, JSON_GUIDES)) ||
-        ((is_guide || is_among(name, JSON_SETTINGS)) && gives_any(fields, OTHER_GUIDES))) {
-        return own;
+    const tl_json_field *fallback = own ? NULL : body_field(&setup->defaults, name);
+    for (size_t i = 0; fallback && i < fields->count; i++) {
+        if (default_yields_to(option_named(name), fields->fields[i].name,
+                              fields->fields[i].value)) {
+            return NULL;
+        }
     }
-    return body_field(&setup->defaults, name);
+    return own ? own : fallback;
 }
 
 static bool set_options(tl_options *options, const task_setup *setup, const body *fields,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "defaults.h"
 #include "dialect.h"
 
 enum { MAX_NAMES = 256 };
@@ -27,14 +28,6 @@ static const field_rule *find_rule(const field_rule *rules, const char *name) {
         rules++;
     }
     return rules->name ? rules : NULL;
-}
-
-static const tl_option_info *find_option(const char *name) {
-    size_t i = 0;
-    while (tl_option_at(i) && strcmp(tl_option_at(i)->name, name) != 0) {
-        i++;
-    }
-    return tl_option_at(i);
 }
 
 static bool is_in_group(const tl_option_info *option, const char *group) {
@@ -69,7 +62,7 @@ static bool refuse_unknown(const dialect *kind, const char *name, refusal *why) 
 
 static bool set_option(settings *self, const char *name, const char *json, size_t size,
                        const char *param) {
-    const tl_option_info *option = find_option(name);
+    const tl_option_info *option = option_named(name);
     const bool compiled = is_in_group(option, "Guides") || strcmp(name, "tools") == 0;
     if (compiled && size > MAX_GUIDE_BYTES) {
         return REFUSE(self->why, param, "%s: %zu bytes, but the limit for a guide is %d", param,
@@ -108,7 +101,7 @@ static bool take_field(settings *self, const dialect *kind, const tl_json_field 
         return !rule->refused || (rule->unless && field_is(field, rule->unless)) ||
                REFUSE(self->why, name, "%s is not supported: %s", name, rule->refused);
     }
-    const tl_option_info *option = find_option(name);
+    const tl_option_info *option = option_named(name);
     if (!option) {
         return refuse_unknown(kind, name, self->why);
     }
@@ -171,23 +164,38 @@ static bool set_default(settings *self, const char *option, const char *json) {
            settings_set(self, option, json, option);
 }
 
+// `own` is what the request has chosen.
+static bool is_replaced(json_t *own, const tl_option_info *fallback) {
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (own, name, value) {
+        if (default_yields_to(fallback, name, json_string_value(value))) {
+            return true;
+        }
+    }
+    return json_object_get(own, fallback->name) != NULL;
+}
+
 static bool take_defaults(settings *self, const exchange *owner) {
     char *json = NULL;
     if (tl_options_get_json(&json, owner->with->defaults, NULL) != TL_OK) {
         return REFUSE_MEMORY(self->why);
     }
     body defaults;
-    bool good = body_open(&defaults, json, strlen(json), NULL, self->why);
+    json_t *own = json_copy(self->chosen);
+    bool good = body_open(&defaults, json, strlen(json), NULL, self->why) &&
+                (own || REFUSE_MEMORY(self->why));
     for (size_t i = 0; i < defaults.count && good; i++) {
         const tl_json_field *field = &defaults.fields[i];
-        const tl_option_info *option = find_option(field->name);
+        const tl_option_info *option = option_named(field->name);
         const bool applies = (option->scope & TL_SCOPE_REQUEST) &&
                              !(owner->kind == &COMPLETIONS_DIALECT && is_in_group(option, "Chat"));
-        if (applies && !json_object_get(self->chosen, field->name)) {
+        if (applies && !is_replaced(own, option)) {
             good = settings_take(self, field->name, field);
         }
     }
     body_close(&defaults);
+    json_decref(own);
     tl_free(json);
     return good;
 }
@@ -206,8 +214,14 @@ static double settings_number(const settings *self, const char *option, double o
 
 // The protocol's temperature is for drawing tokens, which a search does not.
 static bool searches(const settings *self) {
-    return settings_number(self, "num_beams", 1) > 1 ||
-           settings_number(self, "penalty_alpha", 0) > 0;
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (self->chosen, name, value) {
+        if (option_searches(name, json_string_value(value))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool settings_complete(settings *self, const exchange *owner, const char *max_tokens) {

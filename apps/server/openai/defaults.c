@@ -1,0 +1,41 @@
+// A request's guide replaces a guide of any kind, and its search replaces the sampling options.
+#include "defaults.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const JSON_GUIDES[] = {"schema", "json_object", NULL};
+static const char *const OTHER_GUIDES[] = {"regex", "grammar", "choice", "allowed_tokens", NULL};
+static const char *const JSON_SETTINGS[] = {"whitespace", "property_order", "unenforced", NULL};
+
+static bool is_among(const char *name, const char *const *names) {
+    while (*names && strcmp(*names, name) != 0) {
+        names++;
+    }
+    return *names != NULL;
+}
+
+const tl_option_info *option_named(const char *name) {
+    size_t i = 0;
+    while (tl_option_at(i) && strcmp(tl_option_at(i)->name, name) != 0) {
+        i++;
+    }
+    return tl_option_at(i);
+}
+
+bool option_searches(const char *name, const char *json) {
+    return (strcmp(name, "num_beams") == 0 && strtod(json, NULL) > 1) ||
+           (strcmp(name, "penalty_alpha") == 0 && strtod(json, NULL) > 0);
+}
+
+bool default_yields_to(const tl_option_info *fallback, const char *name, const char *json) {
+    if (strcmp(fallback->group, "Sampling") == 0) {
+        return strcmp(fallback->name, "seed") != 0 && option_searches(name, json);
+    }
+    const bool is_guide =
+        is_among(fallback->name, JSON_GUIDES) || is_among(fallback->name, OTHER_GUIDES);
+    if (is_among(name, JSON_GUIDES)) {
+        return is_guide && (strcmp(name, "schema") == 0 || *json != 'f');
+    }
+    return is_among(name, OTHER_GUIDES) && (is_guide || is_among(fallback->name, JSON_SETTINGS));
+}
