@@ -150,3 +150,14 @@ def test_defaults_give_way_to_a_search_or_a_guide(tokenloom, serve, served_model
     assert re.fullmatch("[a-z]{3}", text)
     done = tokenloom("batch", served_model, "--raw", *flags, input=jsonl(body))
     assert parsed(done.stdout)[0]["text"] == text
+
+
+@each_method
+def test_a_prompt_cache_changes_no_batch(tokenloom, served_model, engine, tmp_path, method):
+    line = jsonl(method | {"prompt": [65, 66] * 40, "seed": 3, "max_tokens": 8})
+    flags = [*engine, f"--prompt-cache={tmp_path / 'prompt.kv'}"]
+    first, second = (
+        parsed(tokenloom("batch", served_model, *flags, input=line).stdout)[0] for _ in range(2)
+    )
+    assert first["tokens"] == second["tokens"]
+    assert second["usage"]["cached_tokens"] == (0 if "penalty_alpha" in method else 79)

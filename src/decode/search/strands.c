@@ -100,7 +100,7 @@ void strategy_propose(tl_request *request, pass_rows *pass, int own_rows) {
     strategy *self = &request->strategy;
     const size_t width = (size_t)request->engine->model->shape.width;
     self->arriving_count = 0;
-    if (own_rows > 0 && (size_t)(request->cached.length + own_rows) == request->count) {
+    if (own_rows > 0 && request->cached.length + own_rows == (int)request->count) {
         expect_logits(self, pass, 0)->hidden = self->last_taps;
     }
     for (row *it = pass->rows + pass->count - own_rows;
