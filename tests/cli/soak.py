@@ -21,7 +21,7 @@ from served import ENDLESS, THINKS, Server, data_of, make_model
 
 CHAT, COMPLETIONS, RESPONSES = "/v1/chat/completions", "/v1/completions", "/v1/responses"
 FLAGS = ["--parallel=4", "--queue=6", "--max-connections=24", "--timeout=3", "--threads=2"]
-MEMORY_FLAGS = ["--kv-memory=2", "--context=4000", "--quiet"]
+MEMORY_FLAGS = ["--kv-memory=1", "--context=4000", "--quiet"]
 SCHEMA = {"type": "object", "properties": {"a": {"enum": [1, 2]}}, "additionalProperties": False}
 TOOLS = [{"type": "function", "name": "f", "parameters": SCHEMA}]
 CLIENTS = 6
@@ -30,7 +30,7 @@ GROWTH_ALLOWED = 1.1
 
 
 def request_of(number):
-    """One of a fixed set of seeded requests, so that an answer can be compared with earlier ones."""
+    """One of a fixed set of seeded requests, so that its answers can be compared."""
     draw = random.Random(number)
     text = "A shared start. " * draw.choice([0, 2, 20]) + str(number)
     body = {"seed": number, "max_tokens": draw.choice([60, 120])}
@@ -94,7 +94,7 @@ class Load:
 
     def leave(self, draw):
         body = ENDLESS | {"max_tokens": 900, "stream": draw.random() < 0.5}
-        body["prompt"] = [draw.randrange(300) for _ in range(draw.choice([3, 2000]))]
+        body["prompt"] = [draw.randrange(300) for _ in range(draw.choice([3, 1500]))]
         with contextlib.closing(self.server.send(COMPLETIONS, body)) as connection:
             time.sleep(draw.choice([0, 0.002, 0.02]))
             if draw.random() < 0.5:  # by a reset
