@@ -1,5 +1,6 @@
 // tokenloom serve: answers OpenAI's protocol over HTTP until it is told to stop.
 #include <errno.h>
+#include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -16,6 +17,8 @@
 // Each connection takes a socket and, while it generates, one more descriptor.
 enum { DESCRIPTORS_EACH = 2, SPARE_DESCRIPTORS = 128 };
 
+enum { TRIM_SECONDS = 5 };
+
 static sem_t stop_signals;
 
 static void on_signal(int number) {
@@ -30,6 +33,15 @@ static void catch_signals(void) {
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+}
+
+// Each thread's heap would otherwise stay as large as the largest request that it has seen. A fixed
+// threshold keeps glibc from raising its own, and with it the room that it leaves at a heap's end.
+static void wait_for_signal(void) {
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    while (sem_timedwait(&stop_signals, &(struct timespec){time(NULL) + TRIM_SECONDS, 0}) != 0) {
+        malloc_trim(0);
+    }
 }
 
 // Whether every open request was answered before the time was up or another signal came.
@@ -55,8 +67,7 @@ static int serve_until_signal(const server_settings *settings, int drain_seconds
         note("anyone who can reach this address can use the model; see --api-key");
     }
     note("serving %s at %s", settings->with.name, server_url(running));
-    while (sem_wait(&stop_signals) != 0) {
-    }
+    wait_for_signal();
     const size_t open = server_drain(running);
     if (open > 0) {
         note("stopping after %zu open request%s; signal again to cut that short", open,

@@ -38,6 +38,8 @@ def request_of(number):
     path = draw.choice([CHAT, COMPLETIONS, RESPONSES])
     if path == COMPLETIONS:
         extra = draw.choice([{}, {"echo": True, "logprobs": 2}, {"n": 3}])
+        if number % 10 == 0:  # more than the memory holds at once
+            body, extra = {"seed": number, "max_tokens": 800}, {"n": 4, "ignore_eos": True}
         return path, body | extra | {"prompt": draw.choice([text, [text, "Two"]])}
     body |= draw.choice([{}, THINKS, {"tools": TOOLS}])
     if path == RESPONSES:
