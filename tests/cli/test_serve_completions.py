@@ -104,6 +104,7 @@ def test_what_the_protocol_lacks_is_under_tokenloom(server):
         ({"prompt": [100_000]}, None, "100000"),
         ({"prompt": ["a"] * 257}, "prompt", "limit is 256"),
         ({"prompt": ["a"] * 3, "n": 100}, "prompt", "300 choices"),
+        ({"stop": "x" * 40_000, "n": 128}, None, "for each choice"),
         ({"suffix": "end"}, "suffix", "not supported"),
         ({"best_of": 3}, "best_of", "not supported"),
         ({"logprobs": 21}, "logprobs", "limit is 20"),

@@ -153,6 +153,17 @@ TEST(a_source_names_only_the_text_that_it_came_with) {
     ASSERT_FAILS(tl_options_check(*state, &error), TL_ERR_FORMAT, "schema: line 1");
 }
 
+TEST(a_set_is_given_back_as_json_without_its_source) {
+    ASSERT_OK(tl_options_set(*state, "stop", "a", &error));
+    ASSERT_OK(tl_options_set_from(*state, "schema", "true", "order.json", &error));
+    char *json = NULL;
+    ASSERT_OK(tl_options_get_json(&json, *state, &error));
+    assert_string_equal(json, "{\"stop\":[\"a\"],\"schema\":\"true\"}");
+    ASSERT_OK(set_json(*state, json, &error));
+    assert_stored(*state, "stop", "[\"a\", \"a\"]");
+    tl_free(json);
+}
+
 #define WITH_SET(test) cmocka_unit_test_setup_teardown(test, open_set, close_set)
 
 int main(void) {
@@ -166,6 +177,7 @@ int main(void) {
         WITH_SET(typed_setters_check_type_and_range),
         WITH_SET(a_schema_stays_as_it_was_written),
         WITH_SET(a_source_names_only_the_text_that_it_came_with),
+        WITH_SET(a_set_is_given_back_as_json_without_its_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,7 +70,8 @@ struct exchange {
 typedef struct settings {
     const body *given;
     tl_options *options;
-    json_t *chosen;  // by name, the JSON text of each option that has been set
+    json_t *chosen;       // by name, the JSON text of each option that has been set
+    size_t copied_bytes;  // of those that each choice keeps for itself
     refusal *why;
 } settings;
 

@@ -28,6 +28,13 @@ const dialect *dialect_find(const char *path) {
 
 bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind kind,
                          const void *prompt, size_t size) {
+    const size_t choices = (self->request_count + 1) * (size_t)settings_integer(options, "n", 1);
+    if (options->copied_bytes * choices > MAX_COPIED_BYTES) {
+        return REFUSE(options->why, NULL,
+                      "stop, logit_bias and the like have %zu bytes for each choice, but the limit "
+                      "is %d for all together",
+                      options->copied_bytes, MAX_COPIED_BYTES);
+    }
     tl_request *request = NULL;
     tl_error error;
     if (tl_request_prepare(&request, self->with->engine, kind, prompt, size, options->options,

@@ -7,10 +7,11 @@
 #include "text.h"
 
 enum {
-    MAX_CHOICES = 256,          // prompts times n
-    MAX_ALTERNATIVES = 20,      // of a token's log-probability
-    MAX_LOGPROBS = 1000000,     // in one answer, alternatives included
-    MAX_GUIDE_BYTES = 1 << 20,  // of a schema, a grammar or a list of tools
+    MAX_CHOICES = 256,           // prompts times n
+    MAX_ALTERNATIVES = 20,       // of a token's log-probability
+    MAX_LOGPROBS = 1000000,      // in one answer, alternatives included
+    MAX_GUIDE_BYTES = 1 << 20,   // of a schema, a grammar or a list of tools
+    MAX_COPIED_BYTES = 4 << 20,  // of the other options, times the choices that each copy them
 };
 
 // What every call shares, and which must outlive it.

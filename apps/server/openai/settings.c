@@ -78,6 +78,7 @@ static bool set_option(settings *self, const char *name, const char *json, size_
     if (json_object_get(self->chosen, name)) {
         return REFUSE(self->why, param, "%s: another field has set %s already", param, name);
     }
+    self->copied_bytes += compiled || is_in_group(option, "Chat") ? 0 : size;
     text_buffer object = {0};
     text_add(&object, "{");
     text_add_json(&object, json_string(name));
