@@ -135,7 +135,7 @@ static tl_status set_ranks(bpe_model *model, size_t size, tl_error *error) {
     model->ignore_merges = true;
     model->late_fallback = true;
     model->unknown = NO_TOKEN;
-    model->ranks = calloc(size, sizeof *model->ranks);
+    model->ranks = calloc(size + 1, sizeof *model->ranks);
     if (!model->ranks) {
         return FAIL_MEMORY(error);
     }

@@ -15,10 +15,10 @@ static const char *const SCHEMAS[] = {
     "{'type':'string','pattern':'^[a-c]{2,9}(1|ab)[^a]*$','maxLength':14}",
     "{'type':'string','pattern':'b1'}",
     "{'type':'number','minimum':-1.5,'maximum':120,'multipleOf':0.1}",
-    "{'type':'object','properties':{'a':{'type':'string'},'ab':{'type':'integer'},'é':{'enum':"
-    "['a','ab',1,null]}},'required':['ab']}",
-    "{'type':'object','properties':{'a':{},'b':{'type':'null'}},'additionalProperties':false,"
-    "'minProperties':1}",
+    ("{'type':'object','properties':{'a':{'type':'string'},'ab':{'type':'integer'},'é':{'enum':"
+     "['a','ab',1,null]}},'required':['ab']}"),
+    ("{'type':'object','properties':{'a':{},'b':{'type':'null'}},'additionalProperties':false,"
+     "'minProperties':1}"),
     "{'type':'object','additionalProperties':{'type':'integer'},'maxProperties':3}",
     "{'type':'object','propertyNames':{'enum':['a','b','ab']},'additionalProperties':{'const':1}}",
     "{'type':'object','patternProperties':{'^a+$':{'const':''}},'additionalProperties':false}",
@@ -27,8 +27,8 @@ static const char *const SCHEMAS[] = {
     "{'type':'array','items':{'type':'integer'},'uniqueItems':true}",
     "{'type':'array','prefixItems':[{'const':1},{'type':'string'}],'items':{'$ref':'#'}}",
     "{'type':'array','contains':{'const':1},'minContains':2,'maxContains':3,'maxItems':5}",
-    "{'anyOf':[{'type':'array','items':{'$ref':'#'},'maxItems':2},{'type':'array','items':"
-    "{'$ref':'#'},'minItems':2},{'type':'boolean'}]}",
+    ("{'anyOf':[{'type':'array','items':{'$ref':'#'},'maxItems':2},{'type':'array','items':"
+     "{'$ref':'#'},'minItems':2},{'type':'boolean'}]}"),
 };
 
 // Their shortest documents need names or items that differ.

@@ -115,7 +115,7 @@ static void check_product(const matrix *packed, const float *weights, const floa
     job.bias = rows % 2 ? random_floats(PANEL_ROWS, 1) : NULL;
     job.add = rows % 3 == 0;
     const float *reference = NULL;
-    for (size_t t = 0; t < table_count; t++) {
+    for (size_t t = 0; t == 0 || t < table_count; t++) {
         job.out = memcpy(allocate(bytes), before, bytes);
         tables[t]->multiply(&job);
         reference = t == 0 ? job.out : reference;
@@ -191,17 +191,17 @@ TEST(a_nan_input_reaches_its_blocks_scale) {
 
 // Runs `call`, which writes `count` floats to `out` with `table`, on every table. `out` ends up
 // with the result, which must be the same each time.
-#define ON_EVERY_TABLE(call, out, count)                       \
-    do {                                                       \
-        const size_t bytes_ = (size_t)(count) * sizeof *(out); \
-        void *first_ = allocate(bytes_);                       \
-        for (size_t t_ = 0; t_ < table_count; t_++) {          \
-            const kernels *table = tables[t_];                 \
-            memset((out), 0, bytes_);                          \
-            call;                                              \
-            memcpy(first_, (out), t_ == 0 ? bytes_ : 0);       \
-            assert_memory_equal((out), first_, bytes_);        \
-        }                                                      \
+#define ON_EVERY_TABLE(call, out, count)                         \
+    do {                                                         \
+        const size_t bytes_ = (size_t)(count) * sizeof *(out);   \
+        void *first_ = allocate(bytes_);                         \
+        for (size_t t_ = 0; t_ == 0 || t_ < table_count; t_++) { \
+            const kernels *table = tables[t_];                   \
+            memset((out), 0, bytes_);                            \
+            call;                                                \
+            memcpy(first_, (out), t_ == 0 ? bytes_ : 0);         \
+            assert_memory_equal((out), first_, bytes_);          \
+        }                                                        \
     } while (0)
 
 TEST(norms_follow_their_formula_at_any_width) {
