@@ -14,8 +14,8 @@ static tl_status find_guide(tl_guide **out, tl_engine *engine, const tl_options 
                             tl_error *error) {
     const tl_model *model = engine->model;
     if (!model->tokenizer) {
-        return FAIL(error, model->tokenizer_error.status, "%s needs a tokenizer: %s",
-                    guide_option(options), model->tokenizer_error.message);
+        return FAIL(error, TL_ERR_UNSUPPORTED, "%s needs a tokenizer: %s", guide_option(options),
+                    model->tokenizer_error.message);
     }
     const tl_guide *given = option_guide(options);
     if (!given) {
@@ -39,7 +39,8 @@ static tl_status start_states(guidance *self, const tl_guide *guide, const tl_op
     }
     TRY(status);
     // Free content, a set of tokens or a callback is nothing that a stop string leaves incomplete.
-    const bool has_document = guide->form ? guide->form->has_document : !guide->callback;
+    const answer_form *form = option_form(options);
+    const bool has_document = form ? form->has_document : !self->state->guide->callback;
     if (option_given(options, "stop") && has_document) {
         TRY(tl_guide_start(&self->probe, guide, TL_NO_BUDGET, error));
     }

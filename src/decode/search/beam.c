@@ -92,14 +92,14 @@ static tl_status meets_stop(bool *out, const tl_request *request, const beam *it
     const size_t reach = stop_filter_longest(stops);
     const size_t first = it->count - MIN(it->count - request->prompt_count, reach);
     buffer tail = {0};
+    size_t size = 0;
     bool written = true;
     for (size_t i = first; i < it->count && written && request->output.tokenizer; i++) {
-        size_t size = 0;
         const char *bytes =
             tl_tokenizer_token_bytes(request->output.tokenizer, it->tokens[i], &size);
         written = !bytes || buffer_append(&tail, bytes, size);
     }
-    *out = written && stop_filter_finds(stops, tail.data, tail.size);
+    *out = written && stop_filter_finds(stops, tail.data, tail.size, size);
     buffer_free(&tail);
     return written ? TL_OK : FAIL_MEMORY(error);
 }
@@ -124,7 +124,7 @@ static tl_status branch(void *context, beam *child, const beam *parent, tl_error
         TRY(tl_guide_clone(&own->guide, at.guide, error));
         TRY(tl_guide_advance(own->guide, token, error));
         TRY(guidance_is_closed(&over, own->guide, memory, error));
-    } else {
+    } else if (child->count - request->prompt_count >= request->chooser.sampling.min_tokens) {
         TRY(meets_stop(&over, request, child, error));
     }
     child->ended |= over;
@@ -205,7 +205,10 @@ static void finish(tl_request *request, tl_finish_reason reason) {
     const tl_request *owner = request->owner;
     const bool leads = reason != TL_FINISH_NONE && owner && owner->sequences[0] == request;
     for (size_t i = 1; leads && i < owner->sequence_count; i++) {
-        tl_request_cancel(owner->sequences[i]);
+        if (owner->sequences[i]->engine) {  // it is at its length if max_tokens is 0
+            request_finish(owner->sequences[i],
+                           reason == TL_FINISH_LENGTH ? reason : TL_FINISH_CANCELLED);
+        }
     }
 }
 
