@@ -93,7 +93,7 @@ def test_each_weight_type_gives_the_same_logits(tokenloom, emulate, models, tmp_
         assert (got["isa"], got["logits_hash"]) == (isa, expected)
 
 
-@pytest.mark.parametrize("model", ["gpt2", "qwen2", "qwen3.gguf", "llama-q4_0.gguf"])
+@pytest.mark.parametrize("model", ["gpt2", "bloom", "gemma2", "qwen3.gguf", "llama-q4_0.gguf"])
 def test_a_seed_gives_the_same_tokens_and_log_probabilities(tokenloom, emulate, models, model):
     words = ["run", models / model, "--raw", "Grüße from the 日本 café", *SAMPLE.split()]
     expected = parsed(tokenloom(*words))
