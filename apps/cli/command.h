@@ -39,6 +39,7 @@ extern const command GUIDE_COMMAND;
 extern const command DETECT_COMMAND;
 extern const command BENCH_COMMAND;
 extern const command INSPECT_COMMAND;
+extern const command CONVERT_COMMAND;
 extern const command PERPLEXITY_COMMAND;
 extern const command PULL_COMMAND;
 

@@ -6,12 +6,6 @@
 
 #include "console.h"
 
-typedef struct progress {
-    bool on_terminal;
-    bool drawn;
-    double last_drawn;
-} progress;
-
 // Erasing to the end of the line lets a shorter one replace a longer.
 static void draw_bar(const char *file, uint64_t done, uint64_t total) {
     const double share = total > 0 && done <= total ? (double)done / (double)total : 0;
@@ -20,11 +14,11 @@ static void draw_bar(const char *file, uint64_t done, uint64_t total) {
     fprintf(stderr, " of %.1f MB\033[K", (double)total / 1e6);
 }
 
-static bool on_progress(void *user, const char *file, uint64_t done, uint64_t total) {
-    progress *self = user;
+bool progress_show(void *user, const char *file, uint64_t done, uint64_t total) {
+    progress_bar *self = user;
     interrupt_catch();  // from here there is a partial file to leave in order
     const double now = seconds_now();
-    if (self->on_terminal && (!self->drawn || done == total || now - self->last_drawn >= 0.1)) {
+    if ((!self->drawn || done == total || now - self->last_drawn >= 0.1) && isatty(STDERR_FILENO)) {
         draw_bar(file, done, total);
         self->drawn = true;
         self->last_drawn = now;
@@ -32,21 +26,25 @@ static bool on_progress(void *user, const char *file, uint64_t done, uint64_t to
     return !interrupted();
 }
 
+void progress_erase(const progress_bar *self) {
+    if (self->drawn) {
+        fputs("\r\033[K", stderr);
+    }
+}
+
 static int resolve(char **path, const arguments *given, bool refresh, bool skip_weights) {
-    progress bar = {.on_terminal = isatty(STDERR_FILENO)};
+    progress_bar bar = {0};
     const tl_hub_options options = {
         .size = sizeof options,
         .revision = flag_text(given, "revision"),
-        .progress = on_progress,
+        .progress = progress_show,
         .user = &bar,
         .refresh = refresh,
         .skip_weights = skip_weights,
     };
     tl_error error;
     const tl_status status = tl_hub_resolve(path, given->operands[0], &options, &error);
-    if (bar.drawn) {
-        fputs("\r\033[K", stderr);
-    }
+    progress_erase(&bar);
     if (status == TL_ERR_CANCELLED) {
         note("the download is paused; the same command resumes it");
     }

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -28,6 +29,26 @@ bool disk_has_file(const char *path, uint64_t size) {
 uint64_t disk_file_size(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 ? (uint64_t)facts.st_size : 0;
+}
+
+bool disk_is_same(const char *path, const char *other) {
+    struct stat first;
+    struct stat second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool disk_is_empty_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return false;
+    }
+    bool empty = true;
+    for (const struct dirent *entry; empty && (entry = readdir(folder));) {
+        empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+    }
+    closedir(folder);
+    return empty;
 }
 
 static tl_status make_parents(const char *path, tl_error *error) {
@@ -117,6 +138,43 @@ tl_status disk_write(const char *path, const void *bytes, size_t size, tl_error 
 tl_status disk_fill(const char *path, disk_filler fill, void *user, tl_error *error) {
     char target[PATH_MAX];
     return replace(realpath(path, target) ? target : path, fill, user, error);
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+tl_status disk_fill_folder(const char *path, disk_folder_filler fill, void *user, tl_error *error) {
+    enum { OPEN_FOLDERS = 4 };
+    char target[PATH_MAX];
+    char temporary[PATH_MAX];
+    if (!realpath(path, target) && snprintf(target, sizeof target, "%s", path) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return FAIL_SYSTEM(error, path);
+    }
+    for (size_t size = strlen(target); size > 1 && target[size - 1] == '/'; size--) {
+        target[size - 1] = '\0';
+    }
+    TRY(name_temporary(temporary, target, error));
+    TRY(make_parents(target, error));
+    if (mkdir(temporary, 0777) != 0) {
+        return FAIL_SYSTEM(error, path);
+    }
+    struct stat facts;
+    if (stat(target, &facts) == 0) {
+        chmod(temporary, facts.st_mode & 0777);
+    }
+    tl_status status = fill(user, temporary, error);
+    if (status == TL_OK && rename(temporary, target) != 0) {
+        status = FAIL_SYSTEM(error, path);
+    }
+    if (status != TL_OK) {
+        nftw(temporary, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    }
+    return status;
 }
 
 tl_status disk_check_writable(const char *path, tl_error *error) {

@@ -11,6 +11,11 @@ bool disk_has_file(const char *path, uint64_t size);
 // 0 if there is no such file.
 uint64_t disk_file_size(const char *path);
 
+// Whether both lead to one file or folder.
+bool disk_is_same(const char *path, const char *other);
+
+bool disk_is_empty_folder(const char *path);
+
 tl_status disk_make_folder(const char *path, tl_error *error);
 
 // Both replace whatever is at `path` in one step.
@@ -53,6 +58,10 @@ void partial_close(partial_file *self);
 // was there keeps its permissions.
 typedef tl_status (*disk_filler)(void *user, partial_file *file, tl_error *error);
 tl_status disk_fill(const char *path, disk_filler fill, void *user, tl_error *error);
+
+// The same for a folder that is new or empty. `fill` writes into `folder`, which has another name.
+typedef tl_status (*disk_folder_filler)(void *user, const char *folder, tl_error *error);
+tl_status disk_fill_folder(const char *path, disk_folder_filler fill, void *user, tl_error *error);
 
 // Fails if no file can be made beside `path`.
 tl_status disk_check_writable(const char *path, tl_error *error);

@@ -32,13 +32,25 @@ static const struct {
 
 static const char TOKEN_LIST[] = "additional_special_tokens";
 
-bool chat_is_token_variable(const char *name) {
+const char *chat_token_key(const char *variable) {
     for (size_t i = 0; i < COUNT_OF(TOKENS); i++) {
-        if (strcmp(name, TOKENS[i].variable) == 0) {
-            return true;
+        if (strcmp(variable, TOKENS[i].variable) == 0) {
+            return TOKENS[i].gguf_key;
         }
     }
-    return strcmp(name, TOKEN_LIST) == 0;
+    return NULL;
+}
+
+bool chat_is_token_variable(const char *name) {
+    return chat_token_key(name) || strcmp(name, TOKEN_LIST) == 0;
+}
+
+const char *chat_variant_file(chat_variant_name which) {
+    return VARIANTS[which].file;
+}
+
+const char *chat_variant_key(chat_variant_name which) {
+    return VARIANTS[which].gguf_key;
 }
 
 static tl_status set_token(tl_chat_template *self, const char *name, json_t *value,

@@ -9,6 +9,7 @@
 
 static void variant_clear(chat_variant *self) {
     jinja_free(self->compiled);
+    free(self->source);
     *self = (chat_variant){0};
 }
 
@@ -28,6 +29,13 @@ void chat_compile(tl_chat_template *self, chat_variant_name which, const char *t
         return;
     }
     const size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    target->source_size = size - start;
+    target->source = malloc(target->source_size + 1);
+    if (!target->source) {
+        (void)FAIL_MEMORY(&target->failure);
+        return;
+    }
+    memcpy(target->source, text + start, target->source_size);
     if (jinja_compile(&target->compiled, text + start, size - start, name, &target->failure)) {
         target->compiled = NULL;
     }

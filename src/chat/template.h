@@ -16,6 +16,8 @@ typedef enum chat_variant_name {
 // Absent, compiled or broken. A broken one fails only what needs it.
 typedef struct chat_variant {
     jinja_template *compiled;
+    char *source;  // without a BOM; NULL if it could not be read
+    size_t source_size;
     const thinking_format *thinking;  // that it mentions, or NULL
     tl_error failure;
 } chat_variant;
@@ -46,6 +48,13 @@ tl_status chat_choose(const jinja_template **out, const tl_chat_template *self, 
 
 // Whether transformers gives templates a special token under this name.
 bool chat_is_token_variable(const char *name);
+
+// The GGUF key that holds the id of such a token, or NULL.
+const char *chat_token_key(const char *variable);
+
+// Where a variant lies in a folder, and in a GGUF file.
+const char *chat_variant_file(chat_variant_name which);
+const char *chat_variant_key(chat_variant_name which);
 
 void chat_clear(tl_chat_template *self);
 

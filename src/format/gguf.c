@@ -32,6 +32,24 @@ static const char *const TENSOR_TYPES[] = {
     "Q2_0",  "F8_E4M3",
 };
 
+unsigned gguf_value_number(const gguf_array *values) {
+    unsigned number = 0;
+    while (number + 1 < COUNT_OF(VALUE_TYPES) &&
+           (VALUE_TYPES[number].kind != values->kind || VALUE_TYPES[number].size != values->item_size ||
+           VALUE_TYPES[number].is_signed != values->is_signed)) {
+        number++;
+    }
+    return number;
+}
+
+unsigned gguf_tensor_number(block_type type) {
+    unsigned number = 0;
+    while (number + 1 < COUNT_OF(TENSOR_TYPES) && tensor_type_named(TENSOR_TYPES[number]) != type) {
+        number++;
+    }
+    return number;
+}
+
 typedef struct parser {
     gguf_file *file;
     cursor input;

@@ -51,6 +51,10 @@ tl_status gguf_open(gguf_file *out, const char *path, tl_error *error);
 // Ends the life of every string, array and tensor read from it. Safe on a zeroed struct.
 void gguf_close(gguf_file *self);
 
+// The numbers that a file gives these types.
+unsigned gguf_value_number(const gguf_array *values);
+unsigned gguf_tensor_number(block_type type);
+
 // NULL if the key is absent.
 const gguf_entry *gguf_find(const gguf_file *self, const char *key);
 

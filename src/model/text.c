@@ -26,11 +26,27 @@ static tl_status add_declared_end_token(tl_model *model, const char *path, tl_er
                : TL_OK;
 }
 
+static bool find_known_end_token(tl_token *token, const tl_model *model, size_t index) {
+    const char *spelling = GGUF_END_TOKENS[index];
+    return model->tokenizer && chat_exists(&model->chat) &&
+           find_token(token, model, spelling, strlen(spelling)) &&
+           tokenizer_is_special(model->tokenizer, *token);
+}
+
+bool model_ends_by_spelling(const tl_model *model, tl_token token) {
+    for (size_t i = 0; i < COUNT_OF(GGUF_END_TOKENS); i++) {
+        tl_token known = 0;
+        if (find_known_end_token(&known, model, i) && known == token) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static tl_status add_known_end_tokens(tl_model *model, const char *path, tl_error *error) {
     for (size_t i = 0; i < COUNT_OF(GGUF_END_TOKENS); i++) {
         tl_token token = 0;
-        if (find_token(&token, model, GGUF_END_TOKENS[i], strlen(GGUF_END_TOKENS[i])) &&
-            tokenizer_is_special(model->tokenizer, token)) {
+        if (find_known_end_token(&token, model, i)) {
             TRY(generation_add_end_token(model, token, path, error));
         }
     }
@@ -49,5 +65,5 @@ tl_status model_read_text(tl_model *model, const model_source *source, tl_error 
     if (!is_gguf) {
         return add_declared_end_token(model, source->path, error);
     }
-    return chat_exists(&model->chat) ? add_known_end_tokens(model, source->path, error) : TL_OK;
+    return add_known_end_tokens(model, source->path, error);
 }

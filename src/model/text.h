@@ -9,4 +9,7 @@
 // no failure here, but for whatever later needs it.
 tl_status model_read_text(tl_model *model, const model_source *source, tl_error *error);
 
+// Whether a GGUF file of the model would end its answers at `token` without declaring it.
+bool model_ends_by_spelling(const tl_model *model, tl_token token);
+
 #endif

@@ -56,6 +56,23 @@ static void note_added(exporter *self, const added_set *set, bool normalized) {
     }
 }
 
+tl_status export_find_added(exporter *self) {
+    self->added = calloc(self->tokens->size, sizeof *self->added);
+    if (!self->added) {
+        return FAIL_MEMORY(self->error);
+    }
+    note_added(self, &self->tokenizer->normalized_tokens, true);
+    note_added(self, &self->tokenizer->raw_tokens, false);
+    return TL_OK;
+}
+
+void export_close(exporter *self) {
+    free(self->added);
+    bpe_scratch_free(&self->scratch);
+    buffer_free(&self->spelling);
+    buffer_free(&self->file);
+}
+
 static tl_status build_ranks(exporter *self, char **rest) {
     json_t *settings = json_object();
     tl_status status = settings ? export_tiktoken(self, settings) : FAIL_MEMORY(self->error);
@@ -72,12 +89,7 @@ static tl_status build(exporter *self, char **rest, const char *path) {
     if (!ranks && !path_has_extension(path, ".json")) {
         return FAIL(self->error, TL_ERR_ARGUMENT, "the name must end in .json or .tiktoken");
     }
-    self->added = calloc(self->tokens->size, sizeof *self->added);
-    if (!self->added) {
-        return FAIL_MEMORY(self->error);
-    }
-    note_added(self, &self->tokenizer->normalized_tokens, true);
-    note_added(self, &self->tokenizer->raw_tokens, false);
+    TRY(export_find_added(self));
     return ranks ? build_ranks(self, rest) : export_json(self);
 }
 
@@ -97,9 +109,6 @@ tl_status tl_tokenizer_export(char **rest, const tl_tokenizer *tokenizer, const 
     if (rest) {
         *rest = settings;
     }
-    free(self.added);
-    bpe_scratch_free(&self.scratch);
-    buffer_free(&self.spelling);
-    buffer_free(&self.file);
+    export_close(&self);
     return status;
 }

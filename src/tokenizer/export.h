@@ -22,6 +22,10 @@ typedef struct exporter {
     tl_error *error;
 } exporter;
 
+// Fills `added`.
+tl_status export_find_added(exporter *self);
+void export_close(exporter *self);
+
 // Gives the spelling of `token` in a tokenizer.json, which lasts until the next call.
 tl_status export_spelling(exporter *self, tl_token token, const char **out);
 
@@ -38,6 +42,13 @@ tl_status export_components(exporter *self, json_t *root);
 
 // Appends the pairs of a BPE model, first merge first, to a list that the caller frees.
 tl_status export_merges(exporter *self, token_list *pairs);
+
+// The reverse: gives each token the rank of the first merge that makes it, or else NO_RANK. Fails
+// unless the model merges as those ranks would.
+tl_status export_ranks(exporter *self, int32_t *ranks);
+
+// An added token is cut out of a text first, unless the text has a space for its mark.
+bool export_can_be_merged(const exporter *self, tl_token token);
 
 // Whether a rank file has a line for `token`.
 bool export_is_ranked(const exporter *self, tl_token token);

@@ -68,8 +68,7 @@ static tl_status push_pair(exporter *self, token_list *pairs, tl_token left, tl_
     return token_list_push(pairs, right, self->error);
 }
 
-// An added token is cut out of a text first, unless the text has a space for its mark.
-static bool can_be_merged(const exporter *self, tl_token token) {
+bool export_can_be_merged(const exporter *self, tl_token token) {
     const fragment piece = piece_of(self, token);
     return self->tokens->entries[token].flags & TOKEN_INDEXED &&
            (!self->added[token].item ||
@@ -80,7 +79,7 @@ static bool can_be_merged(const exporter *self, tl_token token) {
 static tl_status list_by_ranks(exporter *self, ranked_pair *found, token_list *pairs) {
     size_t count = 0;
     for (tl_token token = 0; (size_t)token < self->tokens->size; token++) {
-        if (can_be_merged(self, token)) {
+        if (export_can_be_merged(self, token)) {
             TRY(find_pair(self, &self->tokenizer->model, token, &found[count]));
             count += found[count].size > 0;
         }
@@ -107,6 +106,28 @@ tl_status export_merges(exporter *self, token_list *pairs) {
     const tl_status status = found ? list_by_ranks(self, found, pairs) : FAIL_MEMORY(self->error);
     free(found);
     return status;
+}
+
+tl_status export_ranks(exporter *self, int32_t *ranks) {
+    bpe_model by_ranks = self->tokenizer->model;
+    const merge_table *merges = &by_ranks.merges;
+    by_ranks.ranks = ranks;
+    by_ranks.late_fallback = true;
+    for (size_t token = 0; token < self->tokens->size; token++) {
+        ranks[token] = NO_RANK;
+    }
+    for (size_t rank = merges->count; rank-- > 0;) {
+        ranks[merges->results[rank]] = (int32_t)rank;
+    }
+    for (tl_token token = 0; (size_t)token < self->tokens->size; token++) {
+        ranked_pair pair = {0};
+        TRY(export_can_be_merged(self, token) ? find_pair(self, &by_ranks, token, &pair) : TL_OK);
+        if (pair.size > 0 && merges_rank(merges, pair.left, pair.right) < 0) {
+            return FAIL_INEXPRESSIBLE(self->error,
+                                      "scores would make token %d where the merges do not", token);
+        }
+    }
+    return TL_OK;
 }
 
 bool export_is_ranked(const exporter *self, tl_token token) {

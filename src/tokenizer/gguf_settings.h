@@ -9,6 +9,9 @@
 
 enum { QUOTED_BYTES = 80 };
 
+// The values of tokenizer.ggml.token_type.
+enum { TYPE_NORMAL = 1, TYPE_UNKNOWN, TYPE_CONTROL, TYPE_USER_DEFINED, TYPE_UNUSED, TYPE_BYTE };
+
 // The keys of a file, or their defaults.
 typedef struct gguf_settings {
     gguf_string pre;
@@ -35,6 +38,9 @@ typedef struct gguf_settings {
 
 // Fills the vocabulary and the added tokens. The tokenizer's kind is set already.
 tl_status gguf_read_tokens(tl_tokenizer *self, const gguf_settings *keys, tl_error *error);
+
+// Whether this added token of Phi-3 takes the spaces after it.
+bool gguf_phi3_strips(gguf_string text);
 
 // One for each value of tokenizer.ggml.model.
 tl_status gguf_configure_byte_level(tl_tokenizer *self, const gguf_settings *keys, tl_error *error);

@@ -48,7 +48,7 @@ static const gguf_split splits[] = {
     {.names = {"smollm", "starcoder", "refact", "command-r", "codeshell", "exaone", "minerva-7b",
                "mellum2"},
      .patterns = {"\\p{N}", GPT2_PATTERN}},
-    {.names = {"llama3", "llama-v3", "llama-bpe", "falcon3", "falcon-h1", "lfm2"},
+    {.names = {"llama-bpe", "llama3", "llama-v3", "falcon3", "falcon-h1", "lfm2"},
      .patterns = {LLAMA3_PATTERN("\\p{N}{1,3}")},
      .ignore_merges = true,
      .add_bos = true},
@@ -81,6 +81,36 @@ const gguf_split *gguf_split_find(gguf_string name) {
             if (gguf_string_equals(name, *known)) {
                 return &splits[i];
             }
+        }
+    }
+    return NULL;
+}
+
+// Whether `pattern` is `ours`, or what a tokenizer.json has in its place.
+static bool stands_for(gguf_string pattern, const char *ours) {
+    static const char *const spellings[][2] = {
+        {QWEN2_PATTERN, LLAMA3_PATTERN("\\p{N}")},
+        {WORDS_PATTERN(CASELESS_CONTRACTIONS, "\\p{N}{1,3}"), LLAMA3_PATTERN("\\p{N}{1,3}")},
+        {"'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+",
+         GPT2_PATTERN},
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (gguf_string_equals(pattern, spellings[i][0])) {
+            return strcmp(ours, spellings[i][1]) == 0;
+        }
+    }
+    return gguf_string_equals(pattern, ours);
+}
+
+const char *gguf_split_name(const gguf_string *patterns, size_t count, bool ignore_merges) {
+    for (const gguf_split *split = splits; split < splits + COUNT_OF(splits); split++) {
+        size_t same = 0;
+        while (same < count && split->patterns[same] &&
+               stands_for(patterns[same], split->patterns[same])) {
+            same++;
+        }
+        if (same == count && !split->patterns[same] && split->ignore_merges == ignore_merges) {
+            return split->names[0];
         }
     }
     return NULL;

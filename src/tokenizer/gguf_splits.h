@@ -16,4 +16,7 @@ typedef struct gguf_split {
 // NULL for an unknown name. An empty name is "default".
 const gguf_split *gguf_split_find(gguf_string name);
 
+// The reverse, for the patterns of a tokenizer.json; NULL if GGUF has no name for them.
+const char *gguf_split_name(const gguf_string *patterns, size_t count, bool ignore_merges);
+
 #endif

@@ -5,9 +5,6 @@
 #include "tokenizer/characters.h"
 #include "tokenizer/gguf_settings.h"
 
-// The values of tokenizer.ggml.token_type.
-enum { TYPE_UNKNOWN = 2, TYPE_CONTROL = 3, TYPE_USER_DEFINED = 4, TYPE_UNUSED = 5 };
-
 static bool is_one_of(gguf_string text, const char *const *names) {
     while (*names && !gguf_string_equals(text, *names)) {
         names++;
@@ -46,6 +43,11 @@ static bool is_phi3(gguf_string model_name) {
         }
     }
     return false;
+}
+
+bool gguf_phi3_strips(gguf_string text) {
+    static const char *const keep_spaces[] = {"<unk>", "<s>", "<|endoftext|>", NULL};
+    return !is_one_of(text, keep_spaces);
 }
 
 // An added token is stored as plain text, even in a byte-level vocabulary.
@@ -100,7 +102,6 @@ static tl_status add_piece(tl_tokenizer *self, tl_token token, gguf_string text,
 }
 
 tl_status gguf_read_tokens(tl_tokenizer *self, const gguf_settings *keys, tl_error *error) {
-    static const char *const keep_spaces[] = {"<unk>", "<s>", "<|endoftext|>", NULL};
     const bool strips = is_phi3(keys->model_name);
     gguf_array spellings = keys->tokens;
     gguf_array types = keys->types;
@@ -119,7 +120,7 @@ tl_status gguf_read_tokens(tl_tokenizer *self, const gguf_settings *keys, tl_err
             .token = token,
             .special = special,
             .strip_left = gguf_string_equals(text, "<mask>") && mask_strips(keys),
-            .strip_right = strips && !is_one_of(text, keep_spaces)};
+            .strip_right = strips && gguf_phi3_strips(text)};
         TRY(add_added_token(self, added, error));
     }
     vocabulary_index(&self->tokens);
