@@ -176,6 +176,16 @@ static tl_status refuse(const char *path, const char *name, tl_error *error) {
     return status;
 }
 
+const architecture *architecture_for_folder(const architecture *self, bool has_window) {
+    for (size_t i = 0; has_window && i < COUNT_OF(ARCHITECTURES); i++) {
+        const architecture *row = &ARCHITECTURES[i];
+        if (strcmp(row->gguf_name, self->gguf_name) == 0 && row->windows[SOURCE_FOLDER]) {
+            return row;
+        }
+    }
+    return self;
+}
+
 const wrapper *architecture_wrapper(const architecture *self, const model_source *source) {
     const char *name = json_string_value(metadata_get(&source->config, "model_type"));
     const bool wraps = source->format == SOURCE_FOLDER && self->wrapper && name &&

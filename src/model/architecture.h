@@ -122,6 +122,10 @@ typedef struct architecture {
 // Fails with TL_ERR_UNSUPPORTED, naming the source's architecture and those in the table.
 tl_status architecture_find(const architecture **out, const model_source *source, tl_error *error);
 
+// Of the rows that GGUF gives one name, the first whose config.json can hold a window, if one is
+// needed and any can; otherwise `self`.
+const architecture *architecture_for_folder(const architecture *self, bool has_window);
+
 // The row's wrapper if the source is in one, else NULL.
 const wrapper *architecture_wrapper(const architecture *self, const model_source *source);
 

@@ -4,9 +4,8 @@
 
 #include "base/sizes.h"
 
-// Where a row lies in the source. Stored for adjacent pairs, a head's row 2i + j is our row
-// i + j * half.
-static size_t source_row(const placement *place, int row) {
+// Stored for adjacent pairs, a head's row 2i + j is our row i + j * half.
+size_t fill_source_row(const placement *place, int row) {
     if (place->paired_rows > 0) {
         const int half = place->paired_rows / 2;
         const int within = row % place->paired_rows;
@@ -21,7 +20,7 @@ static size_t source_row(const placement *place, int row) {
 void fill_vector(const placement *place, float *values) {
     const block_traits *traits = &BLOCK_TRAITS[place->source->type];
     for (int i = 0; i < place->rows; i++) {
-        traits->decode(place->source->data + source_row(place, i) * (size_t)traits->bytes,
+        traits->decode(place->source->data + fill_source_row(place, i) * (size_t)traits->bytes,
                        &values[i], 1);
         values[i] = place->offset != 0 ? values[i] + place->offset : values[i];
     }
@@ -54,7 +53,7 @@ static void gather_transposed(const placement *place, int first, int count, void
     const size_t columns = (size_t)place->matrix->columns;
     for (size_t start = 0; start < columns; start += STRIP) {
         for (int i = 0; i < count; i++) {
-            const uint8_t *from = place->source->data + source_row(place, first + i) * size;
+            const uint8_t *from = place->source->data + fill_source_row(place, first + i) * size;
             uint8_t *to = scratch_row(place, scratch, 1 + i);
             for (size_t column = start; column < MIN(start + STRIP, columns); column++) {
                 if (size == sizeof(float)) {
@@ -82,21 +81,25 @@ static size_t source_row_bytes(const placement *place) {
     return block_bytes(place->source->type, (size_t)place->matrix->columns);
 }
 
-static void fill_panel(const placement *place, int panel, void *scratch) {
-    const int first = panel * PANEL_ROWS;
-    const int count = MIN(PANEL_ROWS, place->rows - first);
-    const uint8_t *rows[PANEL_ROWS] = {0};
+void fill_rows(const placement *place, int first, int count, void *scratch, const uint8_t **rows) {
     if (place->transposed) {
         gather_transposed(place, first, count, scratch, rows);
     } else {
         const size_t row_bytes = source_row_bytes(place);
         for (int i = 0; i < count; i++) {
-            rows[i] = place->source->data + source_row(place, first + i) * row_bytes;
+            rows[i] = place->source->data + fill_source_row(place, first + i) * row_bytes;
         }
     }
     if (place->matrix->type != place->source->type) {
         convert(place, count, scratch, rows);
     }
+}
+
+static void fill_panel(const placement *place, int panel, void *scratch) {
+    const int first = panel * PANEL_ROWS;
+    const int count = MIN(PANEL_ROWS, place->rows - first);
+    const uint8_t *rows[PANEL_ROWS] = {0};
+    fill_rows(place, first, count, scratch, rows);
     for (int i = count; i < PANEL_ROWS; i++) {
         rows[i] = rows[0];
     }
@@ -116,8 +119,8 @@ void fill_panels(const placement *place, int first, int end, void *scratch) {
     const int end_row = MIN(end * PANEL_ROWS + place->paired_rows, place->rows);
     const size_t row_bytes = source_row_bytes(place);
     const bool woven = place->woven_rows > 0;
-    const size_t from = woven ? source_row(place, first_row) : (size_t)place->first_row + first_row;
+    const size_t from = woven ? fill_source_row(place, first_row) : (size_t)place->first_row + first_row;
     const size_t to =
-        woven ? source_row(place, end_row - 1) + 1 : (size_t)place->first_row + end_row;
+        woven ? fill_source_row(place, end_row - 1) + 1 : (size_t)place->first_row + end_row;
     tensor_drop_pages(place->source, from * row_bytes, (to - from) * row_bytes);
 }

@@ -130,6 +130,19 @@ static tl_status check_shape(const binder *self, const placement *place) {
     return TL_OK;
 }
 
+void plan_arrange(placement *place, const model_config *config, source_format format) {
+    const layout *stored = config->architecture->layouts[format];
+    if (format == SOURCE_GGUF && config->architecture->gguf_pairs_adjacent &&
+        (place->part == PART_QUERY || place->part == PART_KEY)) {
+        place->paired_rows = config->shape.head_size;
+    }
+    if (stored->fused_by_head && place->part >= PART_QUERY && place->part <= PART_VALUE) {
+        place->woven_rows = config->shape.head_size;
+        place->first_row = (int)(place->part - PART_QUERY) * place->woven_rows;
+    }
+    place->transposed = place->matrix && stored->transposed && place->layer != NO_LAYER;
+}
+
 // `place` comes with its part and its target.
 static tl_status bind(binder *self, placement place, const char *suffix) {
     const model_config *config = self->config;
@@ -147,16 +160,8 @@ static tl_status bind(binder *self, placement place, const char *suffix) {
     place.is_bias = strcmp(suffix, ".bias") == 0;
     place.rows = size.rows;
     place.first_row = stacked_rows(config, place.part, place.part);
-    if (plan->source.format == SOURCE_GGUF && config->architecture->gguf_pairs_adjacent &&
-        (place.part == PART_QUERY || place.part == PART_KEY)) {
-        place.paired_rows = config->shape.head_size;
-    }
-    if (config->layout->fused_by_head && place.part >= PART_QUERY && place.part <= PART_VALUE) {
-        place.woven_rows = config->shape.head_size;
-        place.first_row = (int)(place.part - PART_QUERY) * place.woven_rows;
-    }
+    plan_arrange(&place, config, plan->source.format);
     if (place.matrix) {
-        place.transposed = config->layout->transposed && self->layer != NO_LAYER;
         *place.matrix =
             (matrix){.type = place.source->type, .rows = size.rows, .columns = size.columns};
     }

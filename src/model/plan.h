@@ -32,6 +32,9 @@ typedef struct model_plan {
 // `path` must outlive the plan, which must not move. Call plan_close even after a failure.
 tl_status plan_open(model_plan *out, const char *path, tl_error *error);
 
+// Says how `format` orders the rows of a placement that has its part, layer, first row and target.
+void plan_arrange(placement *place, const model_config *config, source_format format);
+
 // Frees the model too, unless the caller took it and left NULL.
 void plan_close(model_plan *self);
 

@@ -9,12 +9,11 @@ static const layout *layout_of(const conversion *self) {
 
 placement conversion_target(const conversion *self, const tensor_recipe *recipe, int index) {
     const placement *place = &recipe->places[index];
-    placement target = {.part = place->part, .layer = place->layer, .rows = place->rows};
+    placement target = {.part = place->part, .layer = place->layer, .rows = place->rows, .matrix = place->matrix};
     for (int i = 0; i < index; i++) {
         target.first_row += recipe->places[i].rows;
     }
     plan_arrange(&target, &self->plan.config, self->format);
-    target.transposed &= place->matrix != NULL;
     const bool is_gain = place->vector && !place->is_bias;
     target.offset = is_gain ? layout_of(self)->gain_offset : 0;
     return target;
