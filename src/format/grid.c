@@ -28,8 +28,8 @@ static inline float nearest_code(float place, float low, float high) {
     return (within + 0x1.8p23F) - 0x1.8p23F;
 }
 
-// Inlined, so that the sums that a caller does not read are not made.
-static inline __attribute__((always_inline)) sums measure(const grid_run *run, const grid *trials) {
+// Inlined, so that the sums that a caller does not read are not made. `weights` may be NULL.
+static inline __attribute__((always_inline)) sums measure(const grid_run *run, const grid *trials, const float *weights) {
     const float low = (float)run->low;
     const float high = (float)run->high;
     float inverses[GRID_TRIALS];
@@ -49,11 +49,13 @@ static inline __attribute__((always_inline)) sums measure(const grid_run *run, c
             const float place = (run->values[i] - bases[t]) * inverses[t];
             const float code = nearest_code(place, low, high);
             const float miss = place - code;
-            codes += code;
-            codes_squared += code * code;
-            misses += miss;
-            misses_squared += miss * miss;
-            products += miss * code;
+            const float weighted_code = weights ? weights[i] * code : code;
+            const float weighted_miss = weights ? weights[i] * miss : miss;
+            codes += weighted_code;
+            codes_squared += weighted_code * code;
+            misses += weighted_miss;
+            misses_squared += weighted_miss * miss;
+            products += weighted_miss * code;
         }
         total.codes[t] = codes;
         total.codes_squared[t] = codes_squared;
@@ -74,6 +76,21 @@ static float extreme_of(const grid_run *run) {
     return float_from_bits(largest >> 1 | largest << 31);
 }
 
+// Large values count for more: cutting them short costs a model more than their error suggests.
+static void weigh(const grid_run *run, float extreme, float *weights) {
+    const float inverse = inverse_of(extreme);
+    float total = 0;
+    for (int i = 0; i < run->count; i++) {
+        const float share = run->values[i] * inverse;
+        weights[i] = share * share;
+        total += weights[i];
+    }
+    const float mean = total / (float)run->count;
+    for (int i = 0; i < run->count; i++) {
+        weights[i] += mean;
+    }
+}
+
 float grid_fit_step(const grid_run *run) {
     // Where the extreme value falls, in steps from the lowest code. Many codes leave so little
     // error that cutting the extreme short never pays.
@@ -88,7 +105,9 @@ float grid_fit_step(const grid_run *run) {
     for (int t = 0; t < GRID_TRIALS; t++) {
         trials[t] = (grid){extreme / ((float)run->low + places[t]), 0};
     }
-    const sums total = measure(run, trials);
+    float weights[GRID_MOST_VALUES];
+    weigh(run, extreme, weights);
+    const sums total = measure(run, trials, weights);
     float best = trials[0].step;
     float least = INFINITY;
     for (int t = 0; t < GRID_TRIALS; t++) {
@@ -142,7 +161,7 @@ grid grid_fit(const grid_run *run, float highest_base) {
             const float step = (top - bottom) / ((float)run->high + below + beyond[t % PLACES]);
             trials[t] = (grid){step, MIN(bottom + below * step, highest_base)};
         }
-        const sums total = measure(run, trials);
+        const sums total = measure(run, trials, NULL);
         for (int t = 0; t < GRID_TRIALS; t++) {
             const float share = trials[t].step / plain.step;
             const float error =
@@ -166,7 +185,7 @@ static float flat_error(const grid_run *run, float base) {
 }
 
 int grid_choose(const grid_run *run, const grid trials[GRID_TRIALS]) {
-    const sums total = measure(run, trials);
+    const sums total = measure(run, trials, NULL);
     int best = 0;
     float least = INFINITY;
     for (int t = 0; t < GRID_TRIALS; t++) {

@@ -4,7 +4,10 @@
 
 #include <stdint.h>
 
-enum { GRID_TRIALS = 8 };  // that are measured at once, one in each vector lane
+enum {
+    GRID_TRIALS = 8,  // that are measured at once, one in each vector lane
+    GRID_MOST_VALUES = 32,
+};
 
 // A code stands for base + step * code.
 typedef struct grid {
@@ -19,10 +22,11 @@ typedef struct grid_run {
     int high;
 } grid_run;
 
-// The step of least squared error for a base of 0. It is not finite if a value is not.
+// The step of least squared error for a base of 0, with each error weighted by its value's square
+// plus the mean square. It is not finite if a value is not.
 float grid_fit_step(const grid_run *run);
 
-// The same with a base, of at most `highest_base`, for codes from 0.
+// The same without weights and with a base, of at most `highest_base`, for codes from 0.
 grid grid_fit(const grid_run *run, float highest_base);
 
 // The first of those with the least squared error.
