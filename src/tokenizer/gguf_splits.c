@@ -86,8 +86,8 @@ const gguf_split *gguf_split_find(gguf_string name) {
     return NULL;
 }
 
-// Whether `pattern` is `ours`, or what a tokenizer.json has in its place.
-static bool stands_for(gguf_string pattern, const char *ours) {
+// Whether `theirs` is `ours`, or what a tokenizer.json has in its place.
+static bool stands_for(gguf_string theirs, const char *ours) {
     static const char *const spellings[][2] = {
         {QWEN2_PATTERN, LLAMA3_PATTERN("\\p{N}")},
         {WORDS_PATTERN(CASELESS_CONTRACTIONS, "\\p{N}{1,3}"), LLAMA3_PATTERN("\\p{N}{1,3}")},
@@ -95,11 +95,11 @@ static bool stands_for(gguf_string pattern, const char *ours) {
          GPT2_PATTERN},
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (gguf_string_equals(pattern, spellings[i][0])) {
+        if (gguf_string_equals(theirs, spellings[i][0])) {
             return strcmp(ours, spellings[i][1]) == 0;
         }
     }
-    return gguf_string_equals(pattern, ours);
+    return gguf_string_equals(theirs, ours);
 }
 
 const char *gguf_split_name(const gguf_string *patterns, size_t count, bool ignore_merges) {

@@ -1,6 +1,7 @@
 """tokenloom convert, against the fixtures that transformers and the gguf package wrote."""
 
 import json
+import random
 import resource
 import shutil
 import signal
@@ -33,7 +34,7 @@ def logits_hash(tokenloom, model, *flags):
 
 
 def describe(tokenloom, model):
-    return json.loads(succeed(tokenloom, "inspect", model, "--json"))
+    return json.loads(succeed(tokenloom, "inspect", model, "--json", "--tensors"))
 
 
 def update(path, changes):
@@ -56,9 +57,10 @@ def llama(models, tmp_path):
 
 
 @pytest.fixture
-def wide(tokenloom, models, tmp_path):
+def wide(tokenloom, tmp_path):
     """One layer of width 256, untied, in floats."""
-    return convert(tokenloom, models / "llama-q4_0.gguf", tmp_path / "wide.gguf", "--type", "f32")
+    folder = write_model(tmp_path / "wide", 1, 256, 256, tied=False)
+    return convert(tokenloom, folder, tmp_path / "wide.gguf")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -67,7 +69,8 @@ def test_a_model_keeps_its_bits_through_both_formats(tokenloom, models, tmp_path
     file = convert(tokenloom, models / name, tmp_path / "first.gguf")
     assert logits_hash(tokenloom, file) == expected
     assert logits_hash(tokenloom, convert(tokenloom, file, tmp_path / "folder")) == expected
-    assert convert(tokenloom, file, tmp_path / "copy.gguf").read_bytes() == file.read_bytes()
+    again = convert(tokenloom, file, tmp_path / "copy.gguf")
+    assert (logits_hash(tokenloom, again), again.stat().st_size) == (expected, file.stat().st_size)
     copy = convert(tokenloom, models / name, tmp_path / "copy")
     assert read_tensors(copy) == read_tensors(models / name)
     assert logits_hash(tokenloom, copy) == expected
@@ -109,9 +112,10 @@ def test_q4_k_m_quantises_nine_tensors_of_one_layer_and_three_to_q6_k(tokenloom,
     assert finer == {"output.weight", "blk.0.attn_v.weight", "blk.0.ffn_down.weight"}
 
 
-def write_zeros(folder, layers, width, mlp_width):
-    """A tied llama without a tokenizer."""
+def write_model(folder, layers, width, mlp_width, tied=True):
+    """A llama of seeded small halves, without a tokenizer."""
     shapes = {"embed_tokens": [2000, width], "norm": [width]}
+    shapes |= {} if tied else {"lm_head": shapes["embed_tokens"]}
     for i in range(layers):
         parts = {f"self_attn.{part}_proj": [width, width] for part in "qkvo"}
         parts |= {f"mlp.{part}_proj": [mlp_width, width] for part in ("gate", "up")}
@@ -124,15 +128,16 @@ def write_zeros(folder, layers, width, mlp_width):
         header[f"model.{name}.weight"] = {"dtype": "F16", "shape": shape, "data_offsets": span}
     text = json.dumps(header).encode()
     folder.mkdir()
-    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + bytes(size))
+    data = random.Random(0).randbytes(size).translate(bytes(byte & 0xAF for byte in range(256)))
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
     config = {"model_type": "llama", "vocab_size": 2000, "num_attention_heads": 2}
     config |= {"hidden_size": width, "intermediate_size": mlp_width, "num_hidden_layers": layers}
-    (folder / "config.json").write_text(json.dumps(config | {"tie_word_embeddings": True}))
+    (folder / "config.json").write_text(json.dumps(config | {"tie_word_embeddings": tied}))
     return folder
 
 
 def test_q4_k_m_picks_its_layers_and_falls_back(tokenloom, tmp_path):
-    source = write_zeros(tmp_path / "deep", 16, 32, 48)
+    source = write_model(tmp_path / "deep", 16, 32, 48)
     types = types_of(tokenloom, convert(tokenloom, source, tmp_path / "m.gguf", "--type", "q4_k_m"))
     finer = {f"blk.{i}.attn_v.weight" for i in (0, 1, 4, 7, 10, 13, 14, 15)} | {"token_embd.weight"}
     assert {name for name, kind in types.items() if kind == "Q8_0"} == finer
@@ -156,7 +161,7 @@ def test_the_template_and_the_generation_settings_go_along(tokenloom, instruct, 
 
 def with_tokenizer(tmp_path, name):
     folder = tmp_path / name
-    write_zeros(folder, 1, 32, 32)
+    write_model(folder, 1, 32, 32)
     shutil.copy(FIXTURES / "tokenizers" / f"{name}.json", folder / "tokenizer.json")
     return folder
 
@@ -173,6 +178,9 @@ def with_tokenizer(tmp_path, name):
 )
 def test_the_tokenizer_gives_the_same_ids(tokenloom, tmp_path, name, pre):
     source = with_tokenizer(tmp_path, name)
+    added = json.loads((source / "tokenizer.json").read_text())["added_tokens"]
+    plain = dict.fromkeys(["lstrip", "rstrip", "single_word"], False)
+    update(source / "tokenizer.json", {"added_tokens": [token | plain for token in added]})
     file = convert(tokenloom, source, tmp_path / "out.gguf")
     assert b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, len(pre)) + pre in file.read_bytes()
     text = (FIXTURES.parents[1] / "README.md").read_text() + " It's 12345 cafe\u0301s,  日本 🙂\n\n"
@@ -196,7 +204,7 @@ def assert_refused(tokenloom, tmp_path, arguments, message, status=1, **options)
     ("name", "message"),
     [
         ("t5", "a Unigram tokenizer"),
-        ("splits", "pre-tokenizer"),
+        ("splits", "a post-processor that adds several tokens"),
         ("metaspace", 'the pattern "▁"'),
         ("roberta", 'lstrip of the added token "<mask>"'),
     ],

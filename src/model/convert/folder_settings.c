@@ -87,7 +87,7 @@ static double distance(const rope_settings *first, const rope_settings *second, 
 
 // GGUF keeps only the divisors of Llama 3's scaling. These are the nearest of the usual settings.
 static json_t *llama3_scaling(const rope_settings *rope, int size) {
-    enum { USUAL_CONTEXT = 8192, USUAL_TURNS = 4, MOST_TURNS = 64 };
+    enum { USUAL_CONTEXT = 8192, USUAL_TURNS = 4, MOST_TURNS = 32 };
     rope_settings trial = *rope;
     trial.factor = rope->divisors[size / 2 - 1];
     trial.slow_turns = 1;
@@ -95,8 +95,9 @@ static json_t *llama3_scaling(const rope_settings *rope, int size) {
     trial.original_context = USUAL_CONTEXT;
     rope_derive_divisors(&trial, size);
     rope_settings best = trial;
-    for (int context = 2; context <= MODEL_MAX_CONTEXT; context *= 2) {
-        for (int turns = 2; turns <= MOST_TURNS; turns *= 2) {
+    // 2, 3, 4, 6, 8, 12 and so on
+    for (int context = 2; context <= MODEL_MAX_CONTEXT; context += context / (context % 3 ? 2 : 3)) {
+        for (int turns = 2; turns <= MOST_TURNS; turns++) {
             trial.original_context = context;
             trial.fast_turns = turns;
             rope_derive_divisors(&trial, size);

@@ -1,0 +1,89 @@
+"""Checks what `convert` makes of each tiny model with llama.cpp, gguf and transformers.
+
+llama.cpp must continue the prompt from our GGUF file as from the reference one, the gguf package
+must find the reference's tensors in it, and transformers must give the saved logits from the folder
+that we make of the reference file.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+MODELS = Path(__file__).resolve().parent.parent / "fixtures" / "models"
+
+
+def run(*words: object) -> str:
+    line = [str(word) for word in words]
+    done = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    return done.stdout.decode(errors="replace")
+
+
+def continuation(program: Path, model: Path, expected: dict[str, Any]) -> str:
+    return run(
+        *(program, "-m", model, "-p", expected["prompt"], "-n", len(expected["greedy_tokens"])),
+        *("--temp", 0, "-t", 1, "--no-escape", "--no-display-prompt", "--no-warmup"),
+    )
+
+
+def read_tensors(path: Path) -> dict[str, Any]:
+    return {t.name: gguf.dequantize(t.data, t.tensor_type) for t in gguf.GGUFReader(path).tensors}
+
+
+def same_tensors(ours: Path, reference: Path) -> bool:
+    """RoPE's divisors may differ in the last place."""
+    first, second = read_tensors(ours), read_tensors(reference)
+    return first.keys() == second.keys() and all(
+        np.allclose(first[name], second[name], 1e-6 if "rope" in name else 0, 0) for name in first
+    )
+
+
+def same_logits(folder: Path, name: str, expected: dict[str, Any]) -> bool:
+    model = AutoModelForCausalLM.from_pretrained(
+        folder, torch_dtype=torch.float32, attn_implementation="eager"
+    )
+    inputs = AutoTokenizer.from_pretrained(folder)(expected["prompt"], return_tensors="pt")
+    logits = model(**inputs).logits[0, expected["positions"]].numpy().ravel()
+    return bool(np.allclose(logits, np.fromfile(MODELS / f"{name}.logits", "<f4"), 0, 1e-4))
+
+
+def check(options: argparse.Namespace, name: str, scratch: Path) -> dict[str, bool]:
+    reference = MODELS / f"{name}.gguf"
+    expected = json.loads((MODELS / f"{name}.json").read_text(encoding="utf-8"))
+    file, folder = scratch / f"{name}.gguf", scratch / name
+    run(options.tokenloom, "convert", MODELS / name, file)
+    run(options.tokenloom, "convert", reference, folder)
+    text = continuation(options.completion, file, expected)
+    return {
+        "gguf": same_tensors(file, reference),
+        "llama.cpp": text == continuation(options.completion, reference, expected) != "",
+        "transformers": same_logits(folder, name, expected),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("completion", type=Path, help="llama.cpp's llama-completion")
+    parser.add_argument("--tokenloom", default="build/tokenloom")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+    passed = True
+    with tempfile.TemporaryDirectory() as scratch:
+        for weights in sorted(MODELS.glob("*/model.safetensors")):
+            results = check(options, weights.parent.name, Path(scratch))
+            print(weights.parent.name, results, flush=True)
+            passed &= all(results.values())
+    sys.exit(not passed)
+
+
+if __name__ == "__main__":
+    main()
