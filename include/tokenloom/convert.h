@@ -21,9 +21,9 @@ TL_API tl_status tl_model_check_conversion(const char *out, const tl_convert_opt
                                            tl_error *error);
 
 /** Writes the GGUF file or Hugging Face folder at `path` to `out`: all of it, or nothing. A name
- *  that ends in ".gguf" gives a GGUF file, which replaces any but the input; another gives a folder,
- *  which must be new or empty. `options` may be NULL. Fails with TL_ERR_UNSUPPORTED, naming what the
- *  format cannot hold, or with TL_ERR_CANCELLED. */
+ *  that ends in ".gguf" gives a GGUF file, which replaces any but the input; another gives a
+ * folder, which must be new or empty. `options` may be NULL. Fails with TL_ERR_UNSUPPORTED, naming
+ * what the format cannot hold, or with TL_ERR_CANCELLED. */
 TL_API tl_status tl_model_convert(const char *path, const char *out,
                                   const tl_convert_options *options, tl_error *error);
 

@@ -35,8 +35,9 @@ static const char *const TENSOR_TYPES[] = {
 unsigned gguf_value_number(const gguf_array *values) {
     unsigned number = 0;
     while (number + 1 < COUNT_OF(VALUE_TYPES) &&
-           (VALUE_TYPES[number].kind != values->kind || VALUE_TYPES[number].size != values->item_size ||
-           VALUE_TYPES[number].is_signed != values->is_signed)) {
+           (VALUE_TYPES[number].kind != values->kind ||
+            VALUE_TYPES[number].size != values->item_size ||
+            VALUE_TYPES[number].is_signed != values->is_signed)) {
         number++;
     }
     return number;

@@ -29,7 +29,8 @@ static inline float nearest_code(float place, float low, float high) {
 }
 
 // Inlined, so that the sums that a caller does not read are not made. `weights` may be NULL.
-static inline __attribute__((always_inline)) sums measure(const grid_run *run, const grid *trials, const float *weights) {
+static inline __attribute__((always_inline)) sums measure(const grid_run *run, const grid *trials,
+                                                          const float *weights) {
     const float low = (float)run->low;
     const float high = (float)run->high;
     float inverses[GRID_TRIALS];

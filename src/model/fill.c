@@ -119,7 +119,8 @@ void fill_panels(const placement *place, int first, int end, void *scratch) {
     const int end_row = MIN(end * PANEL_ROWS + place->paired_rows, place->rows);
     const size_t row_bytes = source_row_bytes(place);
     const bool woven = place->woven_rows > 0;
-    const size_t from = woven ? fill_source_row(place, first_row) : (size_t)place->first_row + first_row;
+    const size_t from =
+        woven ? fill_source_row(place, first_row) : (size_t)place->first_row + first_row;
     const size_t to =
         woven ? fill_source_row(place, end_row - 1) + 1 : (size_t)place->first_row + end_row;
     tensor_drop_pages(place->source, from * row_bytes, (to - from) * row_bytes);

@@ -1,4 +1,5 @@
-// The reverse of from_gguf.c. GGUF has names for whole pipelines, so the stages must be one of them.
+// The reverse of from_gguf.c. GGUF has names for whole pipelines, so the stages must be one of
+// them.
 #include "tokenizer/to_gguf.h"
 
 #include <stdio.h>
@@ -26,8 +27,9 @@ static bool is_text(const char *text, size_t size, const char *wanted) {
 
 static tl_status refuse_stage(const writing *self, const stage *step, const char *section) {
     if (step->pattern.source) {
-        return FAIL_INEXPRESSIBLE(self->error, "GGUF has no name for a %s with the pattern \"%.*s\"",
-                                  section, (int)MIN(step->pattern.size, 200), step->pattern.source);
+        return FAIL_INEXPRESSIBLE(self->error,
+                                  "GGUF has no name for a %s with the pattern \"%.*s\"", section,
+                                  (int)MIN(step->pattern.size, 200), step->pattern.source);
     }
     if (step->kind == STAGE_PREPEND) {
         return FAIL_INEXPRESSIBLE(self->error, "GGUF cannot hold the prefix \"%.80s\" of this %s",
@@ -56,7 +58,8 @@ static tl_status put_byte_level_rules(writing *self) {
     const bool whole_words = tokenizer->model.ignore_merges;
     const char *name = gguf_split_name(patterns, stages->count, whole_words);
     if (!name && gguf_split_name(patterns, stages->count, !whole_words)) {
-        return FAIL_INEXPRESSIBLE(self->error, "GGUF cannot hold ignore_merges = %s with this pattern",
+        return FAIL_INEXPRESSIBLE(self->error,
+                                  "GGUF cannot hold ignore_merges = %s with this pattern",
                                   whole_words ? "true" : "false");
     }
     if (!name) {

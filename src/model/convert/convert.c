@@ -66,9 +66,10 @@ static tl_status check_output(const conversion *self) {
                     path);
     }
     if (self->settings.rule != WEIGHTS_STORED && BLOCK_TRAITS[self->settings.weights].values > 1) {
-        return FAIL(self->error, TL_ERR_ARGUMENT,
-                    "%s: safetensors cannot hold %s; end the name in .gguf, or use f32, f16 or bf16",
-                    path, storage_name(&self->settings));
+        return FAIL(
+            self->error, TL_ERR_ARGUMENT,
+            "%s: safetensors cannot hold %s; end the name in .gguf, or use f32, f16 or bf16", path,
+            storage_name(&self->settings));
     }
     return kind == PATH_MISSING || disk_is_empty_folder(path)
                ? TL_OK
@@ -122,7 +123,8 @@ static tl_status convert(conversion *self, const char *path) {
         conversion_note(self, "only the language model is converted");
     }
     TRY(conversion_list_tensors(self));
-    return self->format == SOURCE_GGUF ? conversion_write_gguf(self) : conversion_write_folder(self);
+    return self->format == SOURCE_GGUF ? conversion_write_gguf(self)
+                                       : conversion_write_folder(self);
 }
 
 tl_status tl_model_convert(const char *path, const char *out, const tl_convert_options *options,

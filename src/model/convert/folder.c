@@ -46,9 +46,16 @@ static tl_status write_new_json(const folder_writer *self, const char *name, jso
 
 static bool goes_with_a_model(const char *name) {
     static const char *const starts[] = {
-        "generation_config.json", "tokenizer.",    "tokenizer_config.json",
-        "special_tokens_map.json", "added_tokens.json", "vocab.", "merges.txt", "chat_template.",
-        "additional_chat_templates/", "LICENSE",
+        "generation_config.json",
+        "tokenizer.",
+        "tokenizer_config.json",
+        "special_tokens_map.json",
+        "added_tokens.json",
+        "vocab.",
+        "merges.txt",
+        "chat_template.",
+        "additional_chat_templates/",
+        "LICENSE",
     };
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (strncmp(name, starts[i], strlen(starts[i])) == 0) {
@@ -113,8 +120,9 @@ static json_t *generation_config(const generation_settings *settings) {
 
 static tl_status write_tokenizer(const folder_writer *self, const tl_model *model) {
     char *path = path_join(self->folder, "tokenizer.json");
-    const tl_status status = path ? tl_tokenizer_export(NULL, model->tokenizer, path, self->job->error)
-                                  : FAIL_MEMORY(self->job->error);
+    const tl_status status =
+        path ? tl_tokenizer_export(NULL, model->tokenizer, path, self->job->error)
+             : FAIL_MEMORY(self->job->error);
     free(path);
     TRY(status);
     json_t *root = json_pack("{ss s[ss] sb}", "tokenizer_class", "PreTrainedTokenizerFast",
@@ -158,8 +166,8 @@ static json_t *copied_config(const model_plan *plan) {
     }
     const architecture *row = plan->config.architecture;
     json_t *root = json_deep_copy(metadata_get(&plan->source.config, outer->settings));
-    root = joined(root, json_pack("{ss s[s]}", "model_type", row->name, "architectures",
-                                  row->class_name));
+    root = joined(
+        root, json_pack("{ss s[s]}", "model_type", row->name, "architectures", row->class_name));
     return joined(root, token_ids(&plan->model->generation));
 }
 

@@ -46,7 +46,8 @@ static tl_status set_biases(describer *self) {
             const placement *place = &plan->placements[j];
             found += place->is_bias && (option->parts & PART_BIT(place->part));
         }
-        if (found > 0 && found != __builtin_popcount(option->parts) * plan->config.shape.layer_count) {
+        if (found > 0 &&
+            found != __builtin_popcount(option->parts) * plan->config.shape.layer_count) {
             return FAIL_CANNOT_HOLD(self->job, "the file has only some of the biases of %s",
                                     option->key);
         }
@@ -96,7 +97,8 @@ static json_t *llama3_scaling(const rope_settings *rope, int size) {
     rope_derive_divisors(&trial, size);
     rope_settings best = trial;
     // 2, 3, 4, 6, 8, 12 and so on
-    for (int context = 2; context <= MODEL_MAX_CONTEXT; context += context / (context % 3 ? 2 : 3)) {
+    for (int context = 2; context <= MODEL_MAX_CONTEXT;
+         context += context / (context % 3 ? 2 : 3)) {
         for (int turns = 2; turns <= MOST_TURNS; turns++) {
             trial.original_context = context;
             trial.fast_turns = turns;
@@ -120,8 +122,9 @@ static json_t *list_of(describer *self, const float *divisors) {
 // Phi-3's config takes no other keys here, and works out the gain from the two contexts.
 static json_t *long_scaling(describer *self, const rope_settings *rope) {
     set(self, "original_max_position_embeddings", json_integer(rope->original_context));
-    return json_pack("{ss so so}", "type", "longrope", "short_factor", list_of(self, rope->divisors),
-                     "long_factor", list_of(self, rope->long_divisors));
+    return json_pack("{ss so so}", "type", "longrope", "short_factor",
+                     list_of(self, rope->divisors), "long_factor",
+                     list_of(self, rope->long_divisors));
 }
 
 static json_t *scaling_of(describer *self, const rope_settings *rope) {
@@ -177,7 +180,8 @@ static const char *first_difference(const model_config *ours, const model_config
 
 static tl_status check(const describer *self, model_config *read) {
     const conversion *job = self->job;
-    const model_source source = {.format = SOURCE_FOLDER, .config = {self->root, "config.json", ""}};
+    const model_source source = {.format = SOURCE_FOLDER,
+                                 .config = {self->root, "config.json", ""}};
     TRY(config_read(read, &source, job->error));
     const char *difference = first_difference(self->config, read);
     return difference ? FAIL_CANNOT_HOLD(job, "the config.json of a %s model cannot hold %s",

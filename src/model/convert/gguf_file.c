@@ -83,7 +83,8 @@ static tl_status put_other_end_tokens(const conversion *self, gguf_writer *keys,
                 put_token(keys, names[used++], token);
             } else if (!known) {
                 return FAIL_CANNOT_HOLD(
-                    self, "GGUF holds three end tokens, and has no room for eos_token_id %d", token);
+                    self, "GGUF holds three end tokens, and has no room for eos_token_id %d",
+                    token);
             }
         }
     }

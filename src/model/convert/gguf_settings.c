@@ -48,7 +48,8 @@ static tl_status put_rope(const conversion *self, const config_keys *names, gguf
     const rope_settings *local = &config->rope[REACH_LOCAL];
     const bool has_local_base = config->architecture->defaults.local_rope_base > 0;
     if (has_local_base ? local->scaling != ROPE_PLAIN : !is_scaled_alike(rope, local)) {
-        return FAIL_CANNOT_HOLD(self, "GGUF cannot hold %s", "the RoPE scaling of sliding_attention");
+        return FAIL_CANNOT_HOLD(self, "GGUF cannot hold %s",
+                                "the RoPE scaling of sliding_attention");
     }
     put_size(keys, "rope.dimension_count", config->rotary_size);
     gguf_put_float(keys, names->rope_base, rope->base);
@@ -97,7 +98,8 @@ static tl_status put_scales(const conversion *self, const config_keys *names, gg
                                : shape->head_size;
     if (config->query_divisor != implied) {
         return FAIL_CANNOT_HOLD(self, "GGUF cannot hold %s = %g: readers take it to be %g",
-                                config->layout->keys->query_divisor, config->query_divisor, implied);
+                                config->layout->keys->query_divisor, config->query_divisor,
+                                implied);
     }
     if (config->score_cap > 0 || row->defaults.score_cap > 0) {
         gguf_put_float(keys, names->score_cap, config->score_cap);

@@ -9,7 +9,8 @@ static const layout *layout_of(const conversion *self) {
 
 placement conversion_target(const conversion *self, const tensor_recipe *recipe, int index) {
     const placement *place = &recipe->places[index];
-    placement target = {.part = place->part, .layer = place->layer, .rows = place->rows, .matrix = place->matrix};
+    placement target = {
+        .part = place->part, .layer = place->layer, .rows = place->rows, .matrix = place->matrix};
     for (int i = 0; i < index; i++) {
         target.first_row += recipe->places[i].rows;
     }
