@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
-NAMES = sorted(path.parent.name for path in FIXTURES.glob("models/*/model.safetensors"))
+NAMES = sorted(p.stem for p in FIXTURES.glob("models/*.gguf") if p.with_suffix("").is_dir())
 FLOATS = ["f32", "f16", "bf16"]
 BLOCKS = ["q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "q6_k", "q4_k", "q4_k_m"]
 
@@ -155,8 +155,12 @@ def test_the_template_and_the_generation_settings_go_along(tokenloom, instruct, 
     assert (back / template).read_bytes() == (instruct / template).read_bytes()
     flags = ["Hello 12 cafés", "--seed", 3, "--max-tokens", 30]
     for model in (tmp_path / "out.gguf", back, convert(tokenloom, instruct, tmp_path / "copy")):
-        assert describe(tokenloom, model)["generation"] == describe(tokenloom, instruct)["generation"]
-        assert succeed(tokenloom, "run", model, *flags) == succeed(tokenloom, "run", instruct, *flags)
+        assert (
+            describe(tokenloom, model)["generation"] == describe(tokenloom, instruct)["generation"]
+        )
+        assert succeed(tokenloom, "run", model, *flags) == succeed(
+            tokenloom, "run", instruct, *flags
+        )
 
 
 def with_tokenizer(tmp_path, name):

@@ -11,7 +11,10 @@ FIXTURE = json.loads(
 )
 ADDS_START = {
     "type": "TemplateProcessing",
-    "single": [{"SpecialToken": {"id": "s", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
+    "single": [
+        {"SpecialToken": {"id": "s", "type_id": 0}},
+        {"Sequence": {"id": "A", "type_id": 0}},
+    ],
     "pair": [],
     "special_tokens": {"s": {"id": "s", "ids": [0], "tokens": ["<|endoftext|>"]}},
 }

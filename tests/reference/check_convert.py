@@ -78,9 +78,9 @@ def main() -> None:
     torch.set_grad_enabled(False)
     passed = True
     with tempfile.TemporaryDirectory() as scratch:
-        for weights in sorted(MODELS.glob("*/model.safetensors")):
-            results = check(options, weights.parent.name, Path(scratch))
-            print(weights.parent.name, results, flush=True)
+        for name in sorted(p.stem for p in MODELS.glob("*.gguf") if p.with_suffix("").is_dir()):
+            results = check(options, name, Path(scratch))
+            print(name, results, flush=True)
             passed &= all(results.values())
     sys.exit(not passed)
 
