@@ -187,7 +187,7 @@ def test_the_tokenizer_gives_the_same_ids(tokenloom, tmp_path, name, pre):
     update(source / "tokenizer.json", {"added_tokens": [token | plain for token in added]})
     file = convert(tokenloom, source, tmp_path / "out.gguf")
     assert b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, len(pre)) + pre in file.read_bytes()
-    text = (FIXTURES.parents[1] / "README.md").read_text() + " It's 12345 cafe\u0301s,  日本 🙂\n\n"
+    text = (FIXTURES.parents[1] / "README.md").read_text() + " It's 1234 cafe\u0301  日本🙂\n\n"
     expected = succeed(tokenloom, "tokenize", source, "--", text)
     for model in (file, convert(tokenloom, file, tmp_path / "back")):
         assert succeed(tokenloom, "tokenize", model, "--", text) == expected

@@ -1,6 +1,6 @@
 """Checks what `convert` makes of each tiny model with llama.cpp, gguf and transformers.
 
-llama.cpp must continue the prompt from our GGUF file as from the reference one, the gguf package
+llama.cpp must give the same logits from our GGUF file as from the reference one, the gguf package
 must find the reference's tensors in it, and transformers must give the saved logits from the folder
 that we make of the reference file.
 """
@@ -21,17 +21,20 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 MODELS = Path(__file__).resolve().parent.parent / "fixtures" / "models"
 
 
-def run(*words: object) -> str:
-    line = [str(word) for word in words]
-    done = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    return done.stdout.decode(errors="replace")
+def run(*words: object) -> None:
+    subprocess.run([str(word) for word in words], capture_output=True, check=True)
 
 
-def continuation(program: Path, model: Path, expected: dict[str, Any]) -> str:
-    return run(
-        *(program, "-m", model, "-p", expected["prompt"], "-n", len(expected["greedy_tokens"])),
-        *("--temp", 0, "-t", 1, "--no-escape", "--no-display-prompt", "--no-warmup"),
+def peer_logits(program: Path, model: Path, text: str, scratch: Path) -> bytes:
+    """The tokens of 128 positions and the log-probabilities of the last 63, in 16 bits."""
+    saved = scratch / "logits"
+    run(
+        *(program, "-m", model, "-p", text * 4, "-c", 128, "-b", 128, "--chunks", 1, "-t", 1),
+        *("--no-escape", "--no-warmup", "--kl-divergence-base", saved),
     )
+    logits = saved.read_bytes()
+    saved.unlink()
+    return logits
 
 
 def read_tensors(path: Path) -> dict[str, Any]:
@@ -61,17 +64,20 @@ def check(options: argparse.Namespace, name: str, scratch: Path) -> dict[str, bo
     file, folder = scratch / f"{name}.gguf", scratch / name
     run(options.tokenloom, "convert", MODELS / name, file)
     run(options.tokenloom, "convert", reference, folder)
-    text = continuation(options.completion, file, expected)
+    ours, theirs = (
+        peer_logits(options.program, model, expected["prompt"], scratch)
+        for model in (file, reference)
+    )
     return {
         "gguf": same_tensors(file, reference),
-        "llama.cpp": text == continuation(options.completion, reference, expected) != "",
+        "llama.cpp": ours == theirs and len(ours) > 63 * 256,
         "transformers": same_logits(folder, name, expected),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("completion", type=Path, help="llama.cpp's llama-completion")
+    parser.add_argument("program", type=Path, help="llama.cpp's llama-perplexity")
     parser.add_argument("--tokenloom", default="build/tokenloom")
     options = parser.parse_args()
     torch.set_num_threads(1)
