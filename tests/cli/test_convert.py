@@ -257,3 +257,16 @@ def test_a_failed_write_leaves_all_as_it_was(tokenloom, llama, tmp_path, out):
 
     (tmp_path / "old.gguf").write_text("an earlier file")
     assert_refused(tokenloom, tmp_path, [llama, out], "File too large", preexec_fn=limit_files)
+
+
+def test_only_the_language_model_of_a_vision_model_is_written(tokenloom, models, tmp_path):
+    source = models / "gemma3-vision"
+    assert "only the language model" in tokenloom("convert", source, tmp_path / "text").stderr
+    assert logits_hash(tokenloom, tmp_path / "text") == logits_hash(tokenloom, source)
+    assert_refused(tokenloom, tmp_path, [source, "out.gguf"], "query_pre_attn_scalar = 9")
+
+
+def test_split_files_become_one(tokenloom, models, tmp_path):
+    first = models / "split-00001-of-00003.gguf"
+    joined = convert(tokenloom, first, tmp_path / "joined.gguf")
+    assert logits_hash(tokenloom, joined) == logits_hash(tokenloom, first)

@@ -31,6 +31,7 @@ def peer_logits(program: Path, model: Path, text: str, scratch: Path) -> bytes:
     run(
         *(program, "-m", model, "-p", text * 4, "-c", 128, "-b", 128, "--chunks", 1, "-t", 1),
         *("--no-escape", "--no-warmup", "--kl-divergence-base", saved),
+        *("--override-kv", "general.name=str:tiny"),  # by Phi-3's name it expects certain tokens
     )
     logits = saved.read_bytes()
     saved.unlink()
