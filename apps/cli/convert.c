@@ -19,7 +19,7 @@ static int run(const arguments *given) {
     progress_bar bar = {0};
     tl_convert_options options = {.size = sizeof options,
                                   .type = type ? type : weights,
-                                  .progress = progress_show,
+                                  .progress = progress_bar_show,
                                   .note = show_note,
                                   .user = &bar};
     if (flag_integer(given, "threads", 1, INT_MAX, &options.threads)) {
@@ -36,7 +36,7 @@ static int run(const arguments *given) {
     }
     interrupt_catch();
     const tl_status status = tl_model_convert(path, out, &options, &error);
-    progress_erase(&bar);
+    progress_bar_erase(&bar);
     tl_free(path);
     return status == TL_OK ? EXIT_DONE : FAILURE("%s", error.message);
 }

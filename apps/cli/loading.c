@@ -14,7 +14,7 @@ static void draw_bar(const char *file, uint64_t done, uint64_t total) {
     fprintf(stderr, " of %.1f MB\033[K", (double)total / 1e6);
 }
 
-bool progress_show(void *user, const char *file, uint64_t done, uint64_t total) {
+bool progress_bar_show(void *user, const char *file, uint64_t done, uint64_t total) {
     progress_bar *self = user;
     interrupt_catch();  // from here there is a partial file to leave in order
     const double now = seconds_now();
@@ -26,7 +26,7 @@ bool progress_show(void *user, const char *file, uint64_t done, uint64_t total) 
     return !interrupted();
 }
 
-void progress_erase(const progress_bar *self) {
+void progress_bar_erase(const progress_bar *self) {
     if (self->drawn) {
         fputs("\r\033[K", stderr);
     }
@@ -37,14 +37,14 @@ static int resolve(char **path, const arguments *given, bool refresh, bool skip_
     const tl_hub_options options = {
         .size = sizeof options,
         .revision = flag_text(given, "revision"),
-        .progress = progress_show,
+        .progress = progress_bar_show,
         .user = &bar,
         .refresh = refresh,
         .skip_weights = skip_weights,
     };
     tl_error error;
     const tl_status status = tl_hub_resolve(path, given->operands[0], &options, &error);
-    progress_erase(&bar);
+    progress_bar_erase(&bar);
     if (status == TL_ERR_CANCELLED) {
         note("the download is paused; the same command resumes it");
     }

@@ -12,8 +12,8 @@ typedef struct progress_bar {
 } progress_bar;
 
 // A tl_progress_callback for a progress_bar, which is drawn on a terminal. Ctrl-C cancels.
-bool progress_show(void *user, const char *file, uint64_t done, uint64_t total);
-void progress_erase(const progress_bar *self);
+bool progress_bar_show(void *user, const char *file, uint64_t done, uint64_t total);
+void progress_bar_erase(const progress_bar *self);
 
 // Downloads the model if it must, or if `refresh` finds a newer one. The caller calls tl_free.
 int resolve_model(char **path, const arguments *given, bool refresh);
