@@ -47,6 +47,7 @@ tl_status beams_start(beams *self, const tl_beam_settings *settings, const beam_
     const size_t width = settings->beams;
     *self = (beams){*settings, *owner, .prompt_count = count};
     self->settings.groups = MAX(settings->groups, 1);
+    self->group_size = width / self->settings.groups;
     self->offered = 2 * width + settings->end_token_count;
     self->live = calloc(width, sizeof(beam));
     self->next = calloc(width, sizeof(beam));
@@ -91,10 +92,6 @@ static double score_of(const beams *self, const beam *it) {
     return sum / exp_of(settings->length_penalty * log_of(length));
 }
 
-static size_t group_size(const beams *self) {
-    return self->settings.beams / self->settings.groups;
-}
-
 // The worst ended beam of a group if it has at least `count` of them, else NULL.
 static beam *worst_of(const beams *self, size_t group, size_t count) {
     beam *worst = NULL;
@@ -113,7 +110,7 @@ static void retire(beams *self, beam it) {
         self->ended[place] = self->ended[place - 1];
     }
     self->ended[place] = it;
-    beam *spare = worst_of(self, it.group, group_size(self) + 1);
+    beam *spare = worst_of(self, it.group, self->group_size + 1);
     if (spare) {
         release(self, spare, 1);
         self->ended_count--;
@@ -176,13 +173,13 @@ static tl_status branch(beam *out, beams *self, const beam_candidate *from, size
 // A beam that ends counts only if it is among the best, and another takes its place.
 static tl_status step_group(beams *self, size_t group, tl_error *error) {
     const size_t count = list_candidates(self, group);
-    const size_t end = self->next_count + group_size(self);
+    const size_t end = self->next_count + self->group_size;
     for (size_t rank = 0; rank < count && self->next_count < end; rank++) {
         beam child;
         TRY(branch(&child, self, &self->candidates[rank], group, error));
         if (!child.ended) {
             self->next[self->next_count++] = child;
-        } else if (rank < group_size(self)) {
+        } else if (rank < self->group_size) {
             retire(self, child);
         } else {
             release(self, &child, 1);
@@ -198,7 +195,7 @@ static void take_next(beams *self) {
     bool done = false;
     for (const beam *it = self->next; it < self->next + self->next_count; it++) {
         if (it == self->next || it->group != it[-1].group) {
-            const beam *worst = worst_of(self, it->group, group_size(self));
+            const beam *worst = worst_of(self, it->group, self->group_size);
             done = worst &&
                    (self->settings.rules == TL_RULES_PAPER || score_of(self, it) <= worst->score);
         }

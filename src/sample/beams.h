@@ -34,6 +34,7 @@ typedef struct beams {
     tl_beam_settings settings;
     beam_owner owner;
     size_t prompt_count;
+    size_t group_size;
     beam *live;  // none once the search is over
     size_t live_count;
     beam *ended;  // best first

@@ -131,7 +131,7 @@ enum { WIDTH = 37, LAYERS = 5 };
 static void softmax(double *out, const float *logits) {
     double total = 0;
     for (int i = 0; i < WIDTH; i++) {
-        total += out[i] = exp(logits[i]);
+        total += out[i] = exp((double)logits[i]);
     }
     for (int i = 0; i < WIDTH; i++) {
         out[i] /= total;
