@@ -10,6 +10,11 @@ static tl_status read_config(int *size, const char *path, tl_error *error) {
     TRY(json_read_object(&keys.values, path, error));
     const metadata text = {metadata_get(&keys, "text_config"), path, ""};
     const metadata *holder = metadata_get(&text, "vocab_size") ? &text : &keys;
+    const architecture *row = NULL;
+    if (architecture_find(&row, &(model_source){.format = SOURCE_FOLDER, .config = keys}, NULL) ==
+        TL_OK) {
+        *size = row->defaults.vocabulary_size;  // Gemma 3's files leave it out
+    }
     const tl_status status =
         metadata_integer(holder, "vocab_size", 1, MODEL_MAX_VOCABULARY, size, error);
     json_decref(keys.values);

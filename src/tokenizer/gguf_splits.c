@@ -73,6 +73,7 @@ static const gguf_split splits[] = {
      .ignore_merges = true,
      .add_bos = true},
     {.names = {"gpt-4o", "llama4", "minimax-m2"}, .patterns = {O200K_PATTERN}},
+    {.names = {"bloom", "poro-chat", "gpt3-finnish"}, .patterns = {BLOOM_PATTERN}},
 };
 
 const gguf_split *gguf_split_find(gguf_string name) {
@@ -93,6 +94,7 @@ static bool stands_for(gguf_string theirs, const char *ours) {
         {WORDS_PATTERN(CASELESS_CONTRACTIONS, "\\p{N}{1,3}"), LLAMA3_PATTERN("\\p{N}{1,3}")},
         {"'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+",
          GPT2_PATTERN},
+        {NESTED_BLOOM_PATTERN, BLOOM_PATTERN},
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         if (gguf_string_equals(theirs, spellings[i][0])) {

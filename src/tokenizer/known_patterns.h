@@ -33,4 +33,9 @@
 
 #define O200K_PATTERN CASED_WORDS_PATTERN(CASELESS_CONTRACTIONS "?", "\\p{N}{1,3}")
 
+// BLOOM's files put the stops in a class within the class, which adds them to it.
+#define BLOOM_STOPS ".,!?\u2026\u3002\uFF0C\u3001\u0964\u06D4\u060C"
+#define BLOOM_PATTERN " ?[^(\\s|" BLOOM_STOPS ")]+"
+#define NESTED_BLOOM_PATTERN " ?[^(\\s|[" BLOOM_STOPS "])]+"
+
 #endif

@@ -96,7 +96,10 @@ tl_status pattern_compile(pattern *self, tl_error *error) {
         return TL_OK;
     }
     buffer source = {0};
-    tl_status status = translate(&source, self->source, self->size, error);
+    const bool is_bloom = self->size == strlen(NESTED_BLOOM_PATTERN) &&
+                          memcmp(self->source, NESTED_BLOOM_PATTERN, self->size) == 0;
+    tl_status status = is_bloom ? translate(&source, BLOOM_PATTERN, strlen(BLOOM_PATTERN), error)
+                                : translate(&source, self->source, self->size, error);
     if (status == TL_OK) {
         status = compile_translated(self, &source, error);
     }

@@ -1,11 +1,15 @@
 """tokenloom convert, against the fixtures that transformers and the gguf package wrote."""
 
 import json
+import os
+import pty
 import random
 import resource
 import shutil
 import signal
 import struct
+import termios
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -177,6 +181,7 @@ def with_tokenizer(tmp_path, name):
         ("smollm", b"smollm"),
         ("llama3", b"llama-bpe"),
         ("qwen2_nfc", b"qwen2"),
+        ("bloom", b"bloom"),
         ("llama2", b"default"),
     ],
 )
@@ -224,7 +229,7 @@ def test_a_tokenizer_that_gguf_cannot_hold_is_refused(tokenloom, tmp_path, name,
         (["out", "--type", "q8_0"], 2, "safetensors cannot hold q8_0"),
         (["out.safetensors"], 2, "name a folder"),
         (["llama"], 1, "llama: it exists"),
-        (["out.gguf", "--type", "q4_k"], 1, "rows of 96 values are not whole blocks of 256"),
+        (["out.gguf", "--type", "q4_k"], 1, "96 values are not whole blocks of 256; use q4_k_m"),
     ],
 )
 def test_a_wrong_output_is_refused(tokenloom, llama, tmp_path, arguments, status, message):
@@ -257,6 +262,25 @@ def test_a_failed_write_leaves_all_as_it_was(tokenloom, llama, tmp_path, out):
 
     (tmp_path / "old.gguf").write_text("an earlier file")
     assert_refused(tokenloom, tmp_path, [llama, out], "File too large", preexec_fn=limit_files)
+
+
+@pytest.mark.parametrize("out", ["old.gguf", "folder"])
+def test_ctrl_c_leaves_all_as_it_was(tokenloom, llama, tmp_path, out):
+    old = tmp_path / "out" / "old.gguf"
+    old.parent.mkdir()
+    old.write_text("an earlier file")
+    screen, terminal = pty.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)  # so the command waits at its first progress bar
+    with tokenloom.start("convert", llama, old.with_name(out), stderr=terminal) as running:
+        while len(list(old.parent.iterdir())) == 1 and running.poll() is None:
+            time.sleep(0.01)
+        running.send_signal(signal.SIGINT)
+        termios.tcflow(terminal, termios.TCOON)
+    os.close(screen)
+    os.close(terminal)
+    assert running.returncode == -signal.SIGINT
+    assert list(old.parent.iterdir()) == [old]
+    assert old.read_text() == "an earlier file"
 
 
 def test_only_the_language_model_of_a_vision_model_is_written(tokenloom, models, tmp_path):

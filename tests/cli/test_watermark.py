@@ -99,6 +99,13 @@ def test_the_padded_size_is_found_without_weights(tokenloom, models, tmp_path):
     assert green(tmp_path / "tokenizer.json", "--vocab-size=339") == MARKED["distinct"]["green"]
 
 
+def test_a_size_that_the_config_leaves_out_is_the_architectures(tokenloom, models, tmp_path):
+    shutil.copy(models / "qwen2" / "tokenizer.json", tmp_path)
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "gemma3", "text_config": {}}))
+    given = detect(tokenloom, tmp_path, MARKED["tokens"], "--vocab-size=262208")
+    assert detect(tokenloom, tmp_path, MARKED["tokens"]) == given
+
+
 def test_a_size_taken_from_a_tokenizer_is_mentioned(tokenloom, models):
     done = tokenloom("detect", models / "qwen2" / "tokenizer.json", input=PROSE)
     assert done.stdout.startswith("no watermark found: z = ")

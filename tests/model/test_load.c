@@ -197,6 +197,10 @@ TEST(settings_that_change_nothing_are_accepted) {
         {"qwen2", "'layer_types':null,'sliding_window':8,'max_window_layers':0"},
         {"qwen2", "'layer_types':null,'use_sliding_window':true,'sliding_window':8"},
         {"gpt2", "'activation_function':'gelu_pytorch_tanh','pruned_heads':{}"},
+        {"bloom", "'offset_alibi':100,'n_inner':null,'skip_bias_add':true,'slow_but_exact':false"},
+        {"gemma2",
+         "'hidden_act':'gelu','sliding_window_size':4096,'cache_implementation':'hybrid'"},
+        {"phi3", "'original_max_position_embeddings':4096,'attention_bias':false"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_same_model(loaded(folder_variant(cases[i][0], cases[i][1])),

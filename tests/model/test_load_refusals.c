@@ -85,6 +85,7 @@ TEST(a_config_that_is_wrong_or_does_not_fit_the_tensors_is_refused) {
         {"llama", "'rope_theta':0", "rope_theta = 0: expected a number"},
         {"llama", "'rope_scaling':{'type':'yarn'}", "factor is missing"},
         {"phi3", "'rope_scaling':{'type':'su','short_factor':[1]}", "a list of 8 positive numbers"},
+        {"mistral", "'sliding_window':-1", "sliding_window = -1: expected 0 to"},
         {"gemma2", "'layer_types':[]", "layer_types: expected a list of 2 names"},
         {"llama", "'mlp_bias':1", "mlp_bias = 1: expected true or false"},
         {"llama", "'eos_token_id':['a']", "expected a token id or a list of them"},
@@ -104,6 +105,8 @@ TEST(a_gguf_header_that_is_wrong_or_does_not_fit_the_tensors_is_refused) {
         {"llama", "'llama.block_count':null", "variant.gguf: llama.block_count is missing"},
         {"gpt2", "'gpt2.attention.layer_norm_epsilon':null", "layer_norm_epsilon is missing"},
         {"llama", "'token_embd.weight':null", "tensor token_embd.weight is missing"},
+        {"gemma3", "'gemma3.attention.sliding_window':0.5", "expected an integer"},
+        {"phi3-longrope", "'phi3.rope.dimension_count':2", "must hold 1 positive numbers"},
         {"qwen2", "'blk.1.attn_k.bias':null", "tensor blk.1.attn_k.bias is missing"},
         {"llama", "'llama.attention.head_count_kv':4", "blk.0.attn_k.weight has shape [48, 96]"},
     };
@@ -172,6 +175,8 @@ TEST(a_split_model_needs_each_part_under_its_own_name) {
     part = read_whole(fixture("split-00003-of-00003", ".gguf").text);
     save(&part, "a-00002-of-00003.gguf");
     assert_refused(first, TL_ERR_FORMAT, "does not say that it is part 2 of 3");
+    assert_refused(gguf_variant("llama", "'split.count':65535"), TL_ERR_LIMIT,
+                   "split.count = 65535; the limit is 4096");
 }
 
 TEST(a_tied_output_matrix_must_be_an_exact_copy) {

@@ -35,6 +35,7 @@ PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+BLOOM_STOPS = ".,!?\u2026\u3002\uff0c\u3001\u0964\u06d4\u060c"
 LINES = [
     "The weaver's loom isn't new: she'll thread it, we've seen, and THEY'RE sure I'd help.",
     "In 2024 the mill wove 1200345 metres, 12.5% more than in 2023 (1066973); 120 + 345 = 465.",
@@ -152,6 +153,28 @@ def qwen2_nfc() -> Any:
     tokenizer = qwen2()
     tokenizer.normalizer = normalizers.NFC()
     return add_flagged_tokens(tokenizer)
+
+
+def bloom() -> Any:
+    return byte_level(isolate(rf" ?[^(\s|[{BLOOM_STOPS}])]+"))
+
+
+def write_bloom() -> None:
+    """Z merges with the first byte of each mark, unless the pattern cuts between them."""
+
+    def add_merges(document: Any) -> None:
+        vocab, merges = document["model"]["vocab"], document["model"]["merges"]
+        spell = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False).pre_tokenize_str
+        for first in sorted({spell(mark)[0][0][0] for mark in marks}):
+            if f"Z{first}" not in vocab:
+                vocab[f"Z{first}"] = len(vocab)
+                merges.insert(0, ["Z", first])
+
+    marks = BLOOM_STOPS + "()|[]-;\u2025\u3003"
+    tokenizer = edit(bloom(), add_merges)
+    write_json("bloom", tokenizer)
+    write_byte_level_gguf("bloom", tokenizer, tokenizer_pre="bloom")
+    write_cases("bloom", tokenizer, ["".join(f"Z{mark}" for mark in marks)])
 
 
 def unnamed() -> Any:
@@ -336,6 +359,7 @@ def main() -> None:
     write_byte_level_gguf("unnamed", unnamed())
     write_cases("qwen2", qwen2())
     write_cases("unnamed", unnamed())
+    write_bloom()
     reference = train_sentencepiece(
         model_type="bpe",
         vocab_size=SIZE,
