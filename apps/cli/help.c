@@ -85,7 +85,7 @@ void help_print_overview(FILE *stream) {
     fputs("Usage: tokenloom COMMAND ...\n\nRuns open language models on this machine.\n\n", stream);
     fputs("Commands:\n", stream);
     for (size_t i = 0; COMMANDS[i]; i++) {
-        fprintf(stream, "  %-10s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+        fprintf(stream, "  %-12s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
     fprintf(stream, "\nExample:\n  %s\n\n", RUN_COMMAND.example);
     fputs("tokenloom COMMAND --help lists its flags; tokenloom --version prints the version.\n",

@@ -26,7 +26,7 @@ static bool is_text(const char *text, size_t size, const char *wanted) {
 }
 
 static tl_status refuse_stage(const writing *self, const stage *step, const char *section) {
-    if (step->pattern.source) {
+    if (step->pattern.size > 0) {
         return FAIL_INEXPRESSIBLE(self->error,
                                   "GGUF has no name for a %s with the pattern \"%.*s\"", section,
                                   (int)MIN(step->pattern.size, 200), step->pattern.source);
@@ -84,9 +84,10 @@ static tl_status put_space_rules(writing *self) {
                                             : &tokenizer->pre_tokenizer.items[i - normalizers];
         const bool at_spaces = is_text(step->pattern.source, step->pattern.size, " ");
         const bool gives_mark = is_text(step->text, step->text_size, SPACE_MARK);
+        const bool becomes_mark = !marks && is_text(step->text, step->text_size, " ");
         if (step->kind == STAGE_REPLACE && at_spaces && gives_mark) {
             marks = true;
-        } else if (step->kind == STAGE_PREPEND && gives_mark && !prepends) {
+        } else if (step->kind == STAGE_PREPEND && (gives_mark || becomes_mark) && !prepends) {
             prepends = true;
             self->out->note = step->unless_present
                                   ? "as in SentencePiece, the GGUF tokenizer also puts a space "

@@ -194,7 +194,8 @@ def test_the_tokenizer_gives_the_same_ids(tokenloom, tmp_path, name, pre):
     assert b"tokenizer.ggml.pre" + struct.pack("<IQ", 8, len(pre)) + pre in file.read_bytes()
     text = (FIXTURES.parents[1] / "README.md").read_text() + " It's 1234 cafe\u0301  日本🙂\n\n"
     expected = succeed(tokenloom, "tokenize", source, "--", text)
-    for model in (file, convert(tokenloom, file, tmp_path / "back")):
+    back = convert(tokenloom, file, tmp_path / "back")
+    for model in (file, back, convert(tokenloom, back, tmp_path / "again.gguf")):
         assert succeed(tokenloom, "tokenize", model, "--", text) == expected
 
 

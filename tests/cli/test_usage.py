@@ -20,6 +20,8 @@ COMMANDS = [
     "detect",
     "bench",
     "inspect",
+    "convert",
+    "perplexity",
     "pull",
 ]
 
