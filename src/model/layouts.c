@@ -87,24 +87,21 @@ const layout GPT2_FOLDER = {
     .transposed = true,
 };
 
+#define COMMON_PARTS                                                      \
+    [PART_TOKEN_EMBEDDING] = "embed_tokens", [PART_FINAL_NORM] = "norm",  \
+    [PART_OUTPUT] = "lm_head", [PART_ATTENTION_NORM] = "input_layernorm", \
+    [PART_ATTENTION_OUTPUT] = "self_attn.o_proj", [PART_DOWN] = "mlp.down_proj"
+
+#define SEPARATE_PARTS                                                         \
+    [PART_QUERY] = "self_attn.q_proj", [PART_KEY] = "self_attn.k_proj",        \
+    [PART_VALUE] = "self_attn.v_proj", [PART_QUERY_NORM] = "self_attn.q_norm", \
+    [PART_KEY_NORM] = "self_attn.k_norm", [PART_GATE] = "mlp.gate_proj", [PART_UP] = "mlp.up_proj"
+
 const layout LLAMA_FOLDER = {
     .keys = &LLAMA_KEYS,
     .prefix = "model.",
     .layers = "layers",
-    .parts = {[PART_TOKEN_EMBEDDING] = "embed_tokens",
-              [PART_FINAL_NORM] = "norm",
-              [PART_OUTPUT] = "lm_head",
-              [PART_ATTENTION_NORM] = "input_layernorm",
-              [PART_QUERY] = "self_attn.q_proj",
-              [PART_KEY] = "self_attn.k_proj",
-              [PART_VALUE] = "self_attn.v_proj",
-              [PART_QUERY_NORM] = "self_attn.q_norm",
-              [PART_KEY_NORM] = "self_attn.k_norm",
-              [PART_ATTENTION_OUTPUT] = "self_attn.o_proj",
-              [PART_MLP_NORM] = "post_attention_layernorm",
-              [PART_GATE] = "mlp.gate_proj",
-              [PART_UP] = "mlp.up_proj",
-              [PART_DOWN] = "mlp.down_proj"},
+    .parts = {COMMON_PARTS, SEPARATE_PARTS, [PART_MLP_NORM] = "post_attention_layernorm"},
     .buffers = {"rotary_emb.inv_freq", "self_attn.rotary_emb.inv_freq"},
 };
 
@@ -112,21 +109,9 @@ const layout GEMMA_FOLDER = {
     .keys = &GEMMA_KEYS,
     .prefix = "model.",
     .layers = "layers",
-    .parts = {[PART_TOKEN_EMBEDDING] = "embed_tokens",
-              [PART_FINAL_NORM] = "norm",
-              [PART_OUTPUT] = "lm_head",
-              [PART_ATTENTION_NORM] = "input_layernorm",
-              [PART_QUERY] = "self_attn.q_proj",
-              [PART_KEY] = "self_attn.k_proj",
-              [PART_VALUE] = "self_attn.v_proj",
-              [PART_QUERY_NORM] = "self_attn.q_norm",
-              [PART_KEY_NORM] = "self_attn.k_norm",
-              [PART_ATTENTION_OUTPUT] = "self_attn.o_proj",
-              [PART_ATTENTION_OUTPUT_NORM] = "post_attention_layernorm",
+    .parts = {COMMON_PARTS,
+              SEPARATE_PARTS, [PART_ATTENTION_OUTPUT_NORM] = "post_attention_layernorm",
               [PART_MLP_NORM] = "pre_feedforward_layernorm",
-              [PART_GATE] = "mlp.gate_proj",
-              [PART_UP] = "mlp.up_proj",
-              [PART_DOWN] = "mlp.down_proj",
               [PART_MLP_OUTPUT_NORM] = "post_feedforward_layernorm"},
     .gain_offset = 1,
 };
@@ -135,18 +120,9 @@ const layout PHI3_FOLDER = {
     .keys = &LLAMA_KEYS,
     .prefix = "model.",
     .layers = "layers",
-    .parts = {[PART_TOKEN_EMBEDDING] = "embed_tokens",
-              [PART_FINAL_NORM] = "norm",
-              [PART_OUTPUT] = "lm_head",
-              [PART_ATTENTION_NORM] = "input_layernorm",
-              [PART_QUERY] = "self_attn.qkv_proj",
-              [PART_KEY] = "self_attn.qkv_proj",
-              [PART_VALUE] = "self_attn.qkv_proj",
-              [PART_ATTENTION_OUTPUT] = "self_attn.o_proj",
-              [PART_MLP_NORM] = "post_attention_layernorm",
-              [PART_GATE] = "mlp.gate_up_proj",
-              [PART_UP] = "mlp.gate_up_proj",
-              [PART_DOWN] = "mlp.down_proj"},
+    .parts = {COMMON_PARTS, [PART_QUERY] = "self_attn.qkv_proj", [PART_KEY] = "self_attn.qkv_proj",
+              [PART_VALUE] = "self_attn.qkv_proj", [PART_MLP_NORM] = "post_attention_layernorm",
+              [PART_GATE] = "mlp.gate_up_proj", [PART_UP] = "mlp.gate_up_proj"},
 };
 
 const layout BLOOM_FOLDER = {
