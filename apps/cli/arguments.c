@@ -20,6 +20,9 @@ void flag_name_of(char name[MAX_FLAG_NAME], const tl_option_info *option) {
 }
 
 bool option_applies(const tl_option_info *option, const command *chosen) {
+    if (option->scope & TL_SCOPE_SCHEDULER) {
+        return (chosen->scopes & TL_SCOPE_REQUEST) != 0;
+    }
     return (option->scope & chosen->scopes) != 0 ||
            (chosen->group && strcmp(option->group, chosen->group) == 0);
 }

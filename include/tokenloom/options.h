@@ -101,10 +101,11 @@ typedef enum tl_option_type {
 
 /** The steps that read an option. */
 enum {
-    TL_SCOPE_HUB = 1,      // finding a model's files
-    TL_SCOPE_MODEL = 2,    // loading them
-    TL_SCOPE_ENGINE = 4,   // starting an engine
-    TL_SCOPE_REQUEST = 8,  // submitting a request
+    TL_SCOPE_HUB = 1,         // finding a model's files
+    TL_SCOPE_MODEL = 2,       // loading them
+    TL_SCOPE_ENGINE = 4,      // starting an engine
+    TL_SCOPE_REQUEST = 8,     // submitting a request
+    TL_SCOPE_SCHEDULER = 16,  // beside TL_SCOPE_ENGINE: it bears on requests, not on a tl_sequence
 };
 
 /** A row of the options table. Later versions may add fields at the end. */

@@ -24,6 +24,7 @@
 // Each gives a row's group and scope.
 #define MODEL(scope) "Model", (scope)
 #define ENGINE "Engine", TL_SCOPE_ENGINE
+#define SCHEDULER(group) (group), TL_SCOPE_ENGINE | TL_SCOPE_SCHEDULER
 #define CHAT "Chat", TL_SCOPE_REQUEST
 #define LENGTH "Length", TL_SCOPE_REQUEST
 #define SAMPLING "Sampling", TL_SCOPE_REQUEST
@@ -49,11 +50,13 @@ static const tl_option_info OPTIONS[] = {
      "The most tokens in a prompt with its answer. Memory follows use, not this limit."},
     {"batch_size", ENGINE, INTEGER(1, 65536), "256", "The most rows in a forward pass."},
     {"kv_type", ENGINE, WORD("f16, f32"), "f16", "How the KV cache stores keys and values."},
-    {"kv_memory", ENGINE, COUNT(1), "half of what the weights leave, or more for one full context",
+    {"kv_memory", SCHEDULER("Engine"), COUNT(1),
+     "half of what the weights leave, or more for one full context",
      "The most MiB of keys and values. Requests that do not fit together wait."},
-    {"prefix_memory", ENGINE, COUNT(0), "1024, at most 16384 tokens, but the whole last request",
+    {"prefix_memory", SCHEDULER("Engine"), COUNT(0),
+     "1024, at most 16384 tokens, but the whole last request",
      "The most MiB of those that stay for later prompts when their requests have ended."},
-    {"prompt_cache", ENGINE, PATH, "none",
+    {"prompt_cache", SCHEDULER("Engine"), PATH, "none",
      "A file that keeps a prompt's keys and values for the next run."},
 
     {"system", CHAT, TEXT, "none",
@@ -182,7 +185,7 @@ static const tl_option_info OPTIONS[] = {
      "Classifier-free guidance, away from the negative prompt. 1 is off."},
     {"negative_prompt", SEARCH, TEXT, "the prompt's last token",
      "The text that guidance moves away from. No chat template is applied to it."},
-    {"amateur_model", "Search", TL_SCOPE_ENGINE, PATH, "none",
+    {"amateur_model", SCHEDULER("Search"), PATH, "none",
      "Contrastive decoding against this weaker model with the same vocabulary."},
     {"amateur_weight", SEARCH, NUMBER(0, 100), "0.5", "How much the amateur counts. 0 is off."},
     {"dola_layers", SEARCH, LAYERS, "none",
@@ -197,7 +200,7 @@ static const tl_option_info OPTIONS[] = {
     {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, jacobi"), "auto",
      "Where drafts of the next tokens come from. auto is the draft model if there is one, else "
      "the guide and lookup together."},
-    {"draft_model", "Speculation", TL_SCOPE_ENGINE, PATH, "none",
+    {"draft_model", SCHEDULER("Speculation"), PATH, "none",
      "A smaller model with the same vocabulary, which drafts."},
     {"draft_tokens", SPECULATION, INTEGER(1, 64),
      "32; 4 for model and jacobi; else 10 unless accept is exact",

@@ -170,6 +170,7 @@ def test_a_seeded_request_is_the_same_after_being_recomputed(serve):
     assert [bits_of(choice) for choice in together] == [bits_of(choice) for choice in alone]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("stream", [False, True])
 def test_beams_need_no_temperature_and_fill_the_choices(server, stream):
     fields = {"num_beams": 3, "ignore_eos": True}

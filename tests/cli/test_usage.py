@@ -58,6 +58,14 @@ def test_help_lists_only_the_options_that_apply(tokenloom):
     assert "--top-p" not in bench
 
 
+@pytest.mark.parametrize("command", ["bench", "perplexity"])
+@pytest.mark.parametrize("flag", ["--draft-model", "--amateur-model", "--prompt-cache"])
+def test_a_command_that_makes_no_request_refuses_what_only_they_use(tokenloom, command, flag):
+    done = tokenloom(command, "absent/model", flag, "x")
+    assert done.returncode == 2
+    assert flag in done.stderr
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
