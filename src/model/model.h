@@ -69,6 +69,7 @@ typedef struct generation_settings {
 } generation_settings;
 
 struct tl_model {
+    const struct architecture *architecture;
     model_shape shape;
     activation activation;
     model_scales scales;
@@ -83,6 +84,7 @@ struct tl_model {
     norm final_norm;
     linear output;  // [vocabulary_size, width]; shares token_embedding's data when tied
     bool tied;
+    const char *wrapper_prefix;  // of its layers' names in transformers, if another model wraps it
 
     generation_settings generation;
     tl_tokenizer *tokenizer;  // or NULL, for the reason in tokenizer_error

@@ -314,6 +314,8 @@ tl_status plan_open(model_plan *out, const char *path, tl_error *error) {
     if (!model) {
         return FAIL_MEMORY(error);
     }
+    model->architecture = out->config.architecture;
+    model->wrapper_prefix = out->config.wrapper ? out->config.wrapper->prefixes[1] : NULL;
     model->shape = out->config.shape;
     model->layers = arena_allocate(&model->memory, (size_t)model->shape.layer_count, sizeof(layer));
     bool *used = arena_allocate(&out->source.memory, out->source.tensors->count, sizeof *used);
