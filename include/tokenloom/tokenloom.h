@@ -16,6 +16,7 @@
 #include "tokenloom/search.h"
 #include "tokenloom/sequence.h"
 #include "tokenloom/tokenizer.h"
+#include "tokenloom/train.h"
 #include "tokenloom/validate.h"
 #include "tokenloom/watermark.h"
 

@@ -72,6 +72,10 @@ tl_status disk_make_folder(const char *path, tl_error *error) {
     return mkdir(path, 0777) != 0 && errno != EEXIST ? FAIL_SYSTEM(error, path) : TL_OK;
 }
 
+void disk_remove(const char *path) {
+    unlink(path);
+}
+
 static tl_status open_for_writing(int *descriptor, const char *path, int flags, tl_error *error) {
     TRY(make_parents(path, error));
     *descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | flags, 0666);

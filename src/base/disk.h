@@ -18,6 +18,9 @@ bool disk_is_empty_folder(const char *path);
 
 tl_status disk_make_folder(const char *path, tl_error *error);
 
+// Removes a file, if there is one and it can.
+void disk_remove(const char *path);
+
 // Both replace whatever is at `path` in one step.
 tl_status disk_write(const char *path, const void *bytes, size_t size, tl_error *error);
 tl_status disk_link(const char *path, const char *target, tl_error *error);

@@ -1,0 +1,298 @@
+// Turns lines of JSON into tokens, and marks those of the answers.
+#include "train/examples.h"
+
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/sizes.h"
+#include "chat/prompt.h"
+#include "decode/request.h"
+#include "tokenizer/lines.h"
+
+typedef struct line_source {
+    example_list *list;
+    const tl_model *model;
+    const tl_tokenizer *tokenizer;
+    size_t line;
+    tl_error *error;
+} line_source;
+
+typedef struct token_ids {
+    tl_token *ids;
+    size_t count;
+} token_ids;
+
+static bool ends_answer(const tl_model *model, tl_token token) {
+    for (size_t i = 0; i < model->generation.end_token_count; i++) {
+        if (model->generation.end_tokens[i] == token) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Starts an example, as yet without targets.
+static tl_status add_example(const line_source *self, token_ids tokens) {
+    example_list *list = self->list;
+    if (!RESERVE(list->items, list->capacity, list->count + 1) ||
+        !RESERVE(list->rows, list->row_capacity, list->row_count + tokens.count + 1)) {
+        return FAIL_MEMORY(self->error);
+    }
+    for (size_t i = 0; i < tokens.count; i++) {
+        if (tokens.ids[i] >= self->model->shape.vocabulary_size) {
+            return FAIL(self->error, TL_ERR_ARGUMENT, "token %d is outside the vocabulary of %d",
+                        tokens.ids[i], self->model->shape.vocabulary_size);
+        }
+        list->rows[list->row_count + i] = (example_row){tokens.ids[i], NO_TARGET};
+    }
+    list->items[list->count++] = (example){list->row_count, 0, self->line};
+    return TL_OK;
+}
+
+// Makes `token`, at `index` in the latest example, a target. Nothing predicts the first.
+static void add_target(const line_source *self, size_t index, tl_token token) {
+    example *latest = &self->list->items[self->list->count - 1];
+    if (index > 0) {
+        self->list->rows[latest->first_row + index - 1].target = token;
+        latest->length = index;
+        self->list->row_count = latest->first_row + index;
+    }
+}
+
+static size_t common_start(token_ids one, token_ids other) {
+    size_t count = 0;
+    while (count < MIN(one.count, other.count) && one.ids[count] == other.ids[count]) {
+        count++;
+    }
+    return count;
+}
+
+// A token that straddles the end of the prompt counts as the answer's.
+static tl_status add_continuation(const line_source *self, token_ids prompt, token_ids whole) {
+    TRY(add_example(self, whole));
+    for (size_t i = common_start(prompt, whole); i < whole.count; i++) {
+        add_target(self, i, whole.ids[i]);
+    }
+    const generation_settings *settings = &self->model->generation;
+    const tl_token own = tl_tokenizer_end_token(self->tokenizer);
+    if (whole.count > 0 && settings->end_token_count > 0 &&
+        !ends_answer(self->model, whole.ids[whole.count - 1])) {
+        add_target(self, whole.count,
+                   ends_answer(self->model, own) ? own : settings->end_tokens[0]);
+    }
+    return TL_OK;
+}
+
+// `start` may be NULL.
+static tl_status read_text(const line_source *self, const json_t *start, const json_t *answer) {
+    buffer text = {0};
+    token_ids prompt = {0};
+    token_ids whole = {0};
+    const size_t size = json_string_length(start);
+    const bool joined = buffer_append(&text, start ? json_string_value(start) : "", size) &&
+                        buffer_append(&text, json_string_value(answer), json_string_length(answer));
+    tl_status status = joined ? TL_OK : FAIL_MEMORY(self->error);
+    if (status == TL_OK && start) {
+        status =
+            prompt_encode(&prompt.ids, &prompt.count, self->model, text.data, size, self->error);
+    }
+    if (status == TL_OK) {
+        status =
+            prompt_encode(&whole.ids, &whole.count, self->model, text.data, text.size, self->error);
+    }
+    if (status == TL_OK) {
+        status = add_continuation(self, prompt, whole);
+    }
+    free(prompt.ids);
+    free(whole.ids);
+    buffer_free(&text);
+    return status;
+}
+
+// The tokens of the first `count` messages. The date is fixed, so that a run can be repeated.
+static tl_status encode_messages(token_ids *out, const line_source *self, json_t *line,
+                                 size_t count, bool prompts) {
+    const struct tm date = {.tm_year = 125, .tm_mday = 1};
+    const tl_chat_options options = {.size = sizeof options, .now = &date};
+    json_t *variables = json_copy(line);
+    json_t *messages = json_array();
+    bool made = json_object_set_new(variables, "messages", messages) == 0 &&
+                json_object_set_new(variables, "add_generation_prompt", json_boolean(prompts)) == 0;
+    for (size_t i = 0; made && i < count; i++) {
+        made = !json_array_append(messages, json_array_get(json_object_get(line, "messages"), i));
+    }
+    jinja_output text = {0};
+    tl_status status =
+        made ? chat_render(&text, &self->model->chat, variables, &options, self->error)
+             : FAIL_MEMORY(self->error);
+    if (status == TL_OK) {
+        status = chat_encode_output(&out->ids, &out->count, self->tokenizer, &text, self->error);
+    }
+    jinja_output_free(&text);
+    json_decref(variables);
+    return status;
+}
+
+// `turn` ends with an answer to `prompt`. What a template puts after the token that ends it is
+// never generated, so it is not learnt.
+static void mark_answer(const line_source *self, token_ids prompt, token_ids turn) {
+    const size_t start = common_start(prompt, turn);
+    size_t end = turn.count;
+    while (end > start && !ends_answer(self->model, turn.ids[end - 1])) {
+        end--;
+    }
+    for (size_t i = start; i < (end > start ? end : turn.count); i++) {
+        add_target(self, i, turn.ids[i]);
+    }
+}
+
+// Some templates write an answer differently once others follow it, as when they drop its thinking.
+// Such an answer becomes an example of its own, as the model would have seen it.
+static tl_status read_answer(const line_source *self, json_t *line, size_t index, token_ids whole,
+                             bool *in_whole) {
+    token_ids prompt = {0};
+    token_ids turn = {0};
+    tl_status status = encode_messages(&prompt, self, line, index, true);
+    if (status == TL_OK) {
+        status = encode_messages(&turn, self, line, index + 1, false);
+    }
+    const bool fits = common_start(turn, whole) == turn.count;
+    if (status == TL_OK && !(fits && *in_whole)) {
+        status = add_example(self, fits ? whole : turn);
+    }
+    if (status == TL_OK) {
+        mark_answer(self, prompt, turn);
+    }
+    *in_whole = fits;
+    free(prompt.ids);
+    free(turn.ids);
+    return status;
+}
+
+static bool is_answer(const json_t *message) {
+    const char *role = json_string_value(json_object_get(message, "role"));
+    return role && strcmp(role, "assistant") == 0;
+}
+
+// The messages before `first` are only read.
+static tl_status read_messages(const line_source *self, json_t *line, size_t first) {
+    const json_t *messages = json_object_get(line, "messages");
+    if (!json_is_array(messages)) {
+        return FAIL(self->error, TL_ERR_FORMAT, "\"messages\" must be an array");
+    }
+    if (!chat_exists(&self->model->chat)) {
+        return FAIL(self->error, TL_ERR_UNSUPPORTED,
+                    "the model has no chat template; give \"prompt\" and \"completion\" as text");
+    }
+    token_ids whole = {0};
+    tl_status status = encode_messages(&whole, self, line, json_array_size(messages), false);
+    bool in_whole = false;
+    for (size_t i = MAX(first, 1); status == TL_OK && i < json_array_size(messages); i++) {
+        if (is_answer(json_array_get(messages, i))) {
+            status = read_answer(self, line, i, whole, &in_whole);
+        }
+    }
+    free(whole.ids);
+    return status;
+}
+
+static tl_status read_pair(const line_source *self, json_t *line) {
+    json_t *prompt = json_object_get(line, "prompt");
+    json_t *completion = json_object_get(line, "completion");
+    if (json_is_string(prompt) && json_is_string(completion)) {
+        return read_text(self, prompt, completion);
+    }
+    if (!json_is_array(prompt) || !json_is_array(completion)) {
+        return FAIL(self->error, TL_ERR_FORMAT,
+                    "\"prompt\" and \"completion\" must both be text, or both arrays of messages");
+    }
+    const size_t first = json_array_size(prompt);
+    if (json_array_extend(prompt, completion) || json_object_set(line, "messages", prompt)) {
+        return FAIL_MEMORY(self->error);
+    }
+    return read_messages(self, line, first);
+}
+
+static bool has_field(const json_t *line, const char *name) {
+    return json_object_get(line, name) && !json_is_null(json_object_get(line, name));
+}
+
+static tl_status read_example(const line_source *self, json_t *line) {
+    const bool is_pair = has_field(line, "prompt") || has_field(line, "completion");
+    if (has_field(line, "messages") + is_pair + has_field(line, "text") != 1) {
+        return FAIL(self->error, TL_ERR_FORMAT,
+                    "expected an object with one of \"messages\", \"prompt\" and \"completion\", "
+                    "or \"text\"");
+    }
+    if (is_pair) {
+        return read_pair(self, line);
+    }
+    if (has_field(line, "messages")) {
+        return read_messages(self, line, 0);
+    }
+    const json_t *text = json_object_get(line, "text");
+    return json_is_string(text) ? read_text(self, NULL, text)
+                                : FAIL(self->error, TL_ERR_FORMAT, "\"text\" must be a string");
+}
+
+static tl_status read_line(const line_source *self, fragment text) {
+    json_error_t cause;
+    json_t *line = json_loadb(text.data, text.size,
+                              JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause);
+    if (!line) {
+        return FAIL(self->error, TL_ERR_FORMAT, "column %d: %s; each line must be one JSON object",
+                    cause.column, cause.text);
+    }
+    const size_t rows_before = self->list->row_count;
+    const bool may_be_empty = json_is_string(json_object_get(line, "text"));
+    const tl_status status = read_example(self, line);
+    json_decref(line);
+    if (status == TL_OK && self->list->row_count == rows_before && !may_be_empty) {
+        return FAIL(self->error, TL_ERR_FORMAT, "there is no answer to learn after a prompt");
+    }
+    return status;
+}
+
+static void drop_empty_examples(example_list *self) {
+    size_t kept = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->items[i].length > 0) {
+            self->items[kept++] = self->items[i];
+        }
+    }
+    self->count = kept;
+}
+
+tl_status examples_read(example_list *self, const tl_model *model, const char *path,
+                        tl_error *error) {
+    line_source from = {self, model, .error = error};
+    TRY(tl_model_tokenizer(&from.tokenizer, model, error));
+    mapped_file file;
+    TRY(file_map(&file, path, error));
+    tl_status status = TL_OK;
+    if (file.size >= 2 &&
+        (!memcmp(file.data, "\xFF\xFE", 2) || !memcmp(file.data, "\xFE\xFF", 2))) {
+        status = FAIL(error, TL_ERR_FORMAT, "%s: the file is UTF-16; save it as UTF-8", path);
+    }
+    const size_t count_before = self->count;
+    line_reader lines = lines_of(file.data, file.size);
+    for (fragment text; status == TL_OK && lines_next(&lines, &text);) {
+        from.line = lines.number;
+        status = read_line(&from, text);
+        if (status != TL_OK) {
+            error_prefix(error, "%s: line %zu", path, lines.number);
+        }
+    }
+    file_unmap(&file);
+    drop_empty_examples(self);
+    if (status == TL_OK && self->count == count_before) {
+        return FAIL(error, TL_ERR_FORMAT, "%s: there are no examples", path);
+    }
+    return status;
+}
+
+void examples_free(example_list *self) {
+    free(self->rows);
+    free(self->items);
+}
