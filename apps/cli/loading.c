@@ -32,18 +32,13 @@ void progress_bar_erase(const progress_bar *self) {
     }
 }
 
-static int resolve(char **path, const arguments *given, bool refresh, bool skip_weights) {
+static int resolve(char **path, const char *name, tl_hub_options options) {
     progress_bar bar = {0};
-    const tl_hub_options options = {
-        .size = sizeof options,
-        .revision = flag_text(given, "revision"),
-        .progress = progress_bar_show,
-        .user = &bar,
-        .refresh = refresh,
-        .skip_weights = skip_weights,
-    };
+    options.size = sizeof options;
+    options.progress = progress_bar_show;
+    options.user = &bar;
     tl_error error;
-    const tl_status status = tl_hub_resolve(path, given->operands[0], &options, &error);
+    const tl_status status = tl_hub_resolve(path, name, &options, &error);
     progress_bar_erase(&bar);
     if (status == TL_ERR_CANCELLED) {
         note("the download is paused; the same command resumes it");
@@ -53,11 +48,18 @@ static int resolve(char **path, const arguments *given, bool refresh, bool skip_
 }
 
 int resolve_model(char **path, const arguments *given, bool refresh) {
-    return resolve(path, given, refresh, false);
+    return resolve(path, given->operands[0],
+                   (tl_hub_options){.revision = flag_text(given, "revision"), .refresh = refresh});
 }
 
 int resolve_vocabulary(char **path, const arguments *given) {
-    return resolve(path, given, false, true);
+    return resolve(
+        path, given->operands[0],
+        (tl_hub_options){.revision = flag_text(given, "revision"), .skip_weights = true});
+}
+
+int resolve_adapter(char **path, const char *name) {
+    return resolve(path, name, (tl_hub_options){.adapter = true});
 }
 
 int load(loaded *out, const arguments *given) {
@@ -72,6 +74,12 @@ int load(loaded *out, const arguments *given) {
     tl_free(path);
     if (!ready) {
         return FAILURE("%s", error.message);
+    }
+    const bool requests_pick = given->command == &SERVE_COMMAND || given->command == &BATCH_COMMAND;
+    if (tl_engine_adapter_name(out->engine, 0) && !requests_pick) {
+        return USAGE_ERROR(
+            "--lora: NAME=FOLDER is for serve and batch, whose requests pick an adapter; give the "
+            "folder alone");
     }
     for (size_t i = 0; tl_model_note(out->model, i); i++) {
         note("%s", tl_model_note(out->model, i));

@@ -21,6 +21,8 @@ int resolve_model(char **path, const arguments *given, bool refresh);
 // The same without the weights, where they are files of their own.
 int resolve_vocabulary(char **path, const arguments *given);
 
+int resolve_adapter(char **path, const char *name);
+
 typedef struct loaded {
     tl_model *model;
     tl_engine *engine;

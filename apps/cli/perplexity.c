@@ -202,6 +202,7 @@ static bool copy_without_weights(tl_options **out, const tl_options *options) {
     char *text = NULL;
     json_t *object = tl_options_get_json(&text, options, NULL) ? NULL : json_loads(text, 0, NULL);
     json_object_del(object, "weights");
+    json_object_del(object, "lora");
     char *rest = json_dumps(object, 0);
     const bool done =
         rest && !tl_options_new(out, NULL) && !tl_options_set_json(*out, rest, strlen(rest), NULL);
@@ -211,7 +212,7 @@ static bool copy_without_weights(tl_options **out, const tl_options *options) {
     return done;
 }
 
-// --weights and --revision are MODEL's alone, so that a model can be held against itself.
+// --weights, --lora and --revision are MODEL's alone, so that a model can be held against itself.
 static int prepare_reference(measurement *self, const arguments *given, const char *text) {
     arguments other = {.command = given->command, .operands = {flag_text(given, "against")}};
     const scorer *ours = &self->models[0];

@@ -169,7 +169,9 @@ static int serve(const arguments *given) {
                      : USAGE_ERROR("the model's name is not UTF-8; give one with --model-name");
     if (status == EXIT_DONE) {
         settings.with = (service){session.model, session.engine, name, given->options};
-        status = serve_until_signal(&settings, drain_seconds);
+        status = service_adapter(&settings.with, name)
+                     ? USAGE_ERROR("--lora: %s is the name of the model itself", name)
+                     : serve_until_signal(&settings, drain_seconds);
     }
     unload(&session);
     json_decref(as_json);

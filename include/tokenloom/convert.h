@@ -13,6 +13,7 @@ typedef struct tl_convert_options {
     tl_progress_callback progress;               // told the bytes of weights written
     void (*note)(void *user, const char *line);  // told what the output leaves out or changes
     void *user;                                  // for both, which run on the calling thread
+    const char *lora;  // the folder of a PEFT adapter to merge into the weights
 } tl_convert_options;
 
 /** Fails with TL_ERR_ARGUMENT or TL_ERR_IO if `out` or `options` rule out every conversion, so that

@@ -42,6 +42,11 @@ TL_API const char *tl_engine_isa(const tl_engine *engine);
 /** The most tokens that a sequence, or a prompt with its answer, can hold. */
 TL_API size_t tl_engine_context(const tl_engine *engine);
 
+/** The NAME of each `lora` that the engine was given as NAME=FOLDER, for `index` from 0, then NULL.
+ *  A request picks one with its own `lora`. One that does not, or that has the engine's value,
+ *  gets the adapter that has no name, if any. Any thread may call this. */
+TL_API const char *tl_engine_adapter_name(const tl_engine *engine, size_t index);
+
 typedef enum tl_engine_figure {
     TL_ENGINE_RUNNING = 0,          // live sequences that hold keys and values
     TL_ENGINE_WAITING = 1,          // live sequences that wait for rows or for memory

@@ -16,6 +16,7 @@ typedef struct tl_hub_options {
     void *user;
     bool refresh;       // ask the hub even if the cache has the model
     bool skip_weights;  // fetch only the settings and the tokenizer, where they are separate files
+    bool adapter;       // fetch a PEFT adapter, even if the repository has a model too
 } tl_hub_options;
 
 /** Turns `name` into the path of a GGUF file or a model folder; the caller frees it with tl_free.

@@ -69,6 +69,7 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
     TRY(choice_memory_start(&self->choosing, (size_t)shape->vocabulary_size,
                             tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
     self->costs.prior = strcmp(runner_isa(self->runner), "avx512") == 0 ? 0.1 : 0.2;
+    TRY(adapters_load(&self->adapters, self->model, options, error));
     TRY(companion_start(&self->drafting, self, options, "draft_model", error));
     TRY(companion_start(&self->amateur, self, options, "amateur_model", error));
     budget_start(self, options);
@@ -113,6 +114,7 @@ void tl_engine_free(tl_engine *engine) {
         runner_free(engine->runner);
     }
     prompt_cache_free(&engine->saved);
+    adapters_free(&engine->adapters);
     guide_cache_end(&engine->guides);
     choice_memory_free(&engine->choosing);
     tl_options_free(engine->settings);

@@ -2,6 +2,7 @@
 #ifndef DECODE_ENGINE_H
 #define DECODE_ENGINE_H
 
+#include "decode/adapters.h"
 #include "decode/choice.h"
 #include "decode/companion.h"
 #include "decode/draft/costs.h"
@@ -25,6 +26,7 @@ struct tl_engine {
     int chunk_size;      // the most rows that prompts get in a pass that others generate in
     companion drafting;  // the draft model
     companion amateur;
+    adapter_set adapters;
     pass_costs costs;
 
     request_queue queue;

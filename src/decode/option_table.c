@@ -59,6 +59,10 @@ static const tl_option_info OPTIONS[] = {
     {"prompt_cache", SCHEDULER("Engine"), PATH, "none",
      "A file that keeps a prompt's keys and values for the next run."},
 
+    {"lora", "Adapters", TL_SCOPE_ENGINE | TL_SCOPE_REQUEST, TEXT_LIST, "none",
+     "A LoRA adapter: PEFT's folder or a hub name. With NAME= before it, it is only for requests "
+     "that give NAME as this option, and there may be several."},
+
     {"system", CHAT, TEXT, "none",
      "The system message of a conversation that does not start with one."},
     {"chat_template", CHAT, TEXT, "the model's",

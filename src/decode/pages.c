@@ -20,7 +20,7 @@ void request_take_pages(tl_request *self) {
 }
 
 bool request_gains_from(const tl_request *self, const tl_request *other) {
-    if ((size_t)other->cached.length >= other->prompt_count) {
+    if ((size_t)other->cached.length >= other->prompt_count || self->adapter != other->adapter) {
         return false;
     }
     const size_t most = MIN(reusable_count(self), other->prompt_count);

@@ -13,6 +13,7 @@ struct prefix_node {
     tl_token tokens[PAGE_TOKENS];  // [pages.length]
     kv_sequence pages;
     prefix_node *parent;
+    prefix_children *siblings;
     prefix_children children;
     size_t holders;
     prefix_node *older;  // while it has none
@@ -31,8 +32,11 @@ static int shared_with(const prefix_node *node, const tl_token *tokens, int coun
     return (int)tokens_shared(node->tokens, tokens, (size_t)MIN(count, node->pages.length));
 }
 
-static prefix_children *children_of(prefix_cache *self, prefix_node *parent) {
-    return parent ? &parent->children : &self->roots;
+static prefix_children *children_of(prefix_cache *self, const prefix_hold *hold) {
+    if (hold->last) {
+        return &hold->last->children;
+    }
+    return hold->roots ? hold->roots : &self->roots;
 }
 
 // The first child that does not sort before `tokens`.
@@ -89,7 +93,7 @@ static void use(prefix_cache *self, prefix_hold *hold, prefix_node *node, int le
     }
     if (length == PAGE_TOKENS) {
         node->holders++;
-        *hold = (prefix_hold){node, hold->length + length};
+        *hold = (prefix_hold){node, hold->length + length, hold->roots};
     }
     if (node->holders == 0) {
         join_idle(self, node);
@@ -98,7 +102,7 @@ static void use(prefix_cache *self, prefix_hold *hold, prefix_node *node, int le
 
 // For an idle node without children.
 static void remove_node(prefix_cache *self, prefix_node *node) {
-    prefix_children *siblings = children_of(self, node->parent);
+    prefix_children *siblings = node->siblings;
     const size_t place = place_of(siblings, node->tokens, node->pages.length);
     memmove(siblings->nodes + place, siblings->nodes + place + 1,
             (--siblings->count - place) * sizeof(prefix_node *));
@@ -114,7 +118,7 @@ static void remove_node(prefix_cache *self, prefix_node *node) {
 // Adds an idle node for the `count` tokens of `sequence` that follow `hold`.
 static prefix_node *insert(prefix_cache *self, const prefix_hold *hold, const kv_sequence *sequence,
                            const tl_token *tokens, int count) {
-    prefix_children *siblings = children_of(self, hold->last);
+    prefix_children *siblings = children_of(self, hold);
     prefix_node *node = calloc(1, sizeof *node);
     if (!node || !RESERVE(siblings->nodes, siblings->capacity, siblings->count + 1) ||
         cache_excerpt(self->cache, &node->pages, sequence, hold->length, count, NULL) != TL_OK) {
@@ -123,6 +127,7 @@ static prefix_node *insert(prefix_cache *self, const prefix_hold *hold, const kv
     }
     memcpy(node->tokens, tokens, (size_t)count * sizeof *tokens);
     node->parent = hold->last;
+    node->siblings = siblings;
     const size_t place = place_of(siblings, tokens, count);
     memmove(siblings->nodes + place + 1, siblings->nodes + place,
             (siblings->count++ - place) * sizeof(prefix_node *));
@@ -136,7 +141,7 @@ void prefixes_fork(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence,
     for (int shared = PAGE_TOKENS; shared == PAGE_TOKENS;) {
         const int wanted = MIN((int)count - hold->length, PAGE_TOKENS);
         prefix_node *node =
-            nearest(&shared, children_of(self, hold->last), tokens + hold->length, wanted);
+            nearest(&shared, children_of(self, hold), tokens + hold->length, wanted);
         if (!node || cache_splice(self->cache, sequence, hold->length, &node->pages, shared,
                                   NULL) != TL_OK) {
             return;
@@ -148,7 +153,7 @@ void prefixes_fork(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence,
 static bool add_page(prefix_cache *self, prefix_hold *hold, kv_sequence *sequence,
                      const tl_token *tokens, int count) {
     int shared = 0;
-    prefix_node *node = nearest(&shared, children_of(self, hold->last), tokens, count);
+    prefix_node *node = nearest(&shared, children_of(self, hold), tokens, count);
     if (node && shared == count) {
         cache_splice(self->cache, sequence, hold->length, &node->pages, count, NULL);
     } else {
@@ -180,7 +185,7 @@ void prefixes_release(prefix_cache *self, prefix_hold *hold, kv_sequence *sequen
             join_idle(self, node);
         }
     }
-    *hold = (prefix_hold){0};
+    *hold = (prefix_hold){.roots = hold->roots};
     cache_roll_back(self->cache, sequence, 0);
 }
 

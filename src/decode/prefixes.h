@@ -27,6 +27,7 @@ typedef struct prefix_cache {
 typedef struct prefix_hold {
     prefix_node *last;
     int length;
+    prefix_children *roots;  // of a tree that is kept apart, or NULL for the cache's own
 } prefix_hold;
 
 // How many tokens two lists of at least `count` start with in common.

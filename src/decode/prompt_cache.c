@@ -59,6 +59,8 @@ static tl_status find_identity(tl_engine *engine, tl_error *error) {
         engine->saved.identity =
             checksum_add(model_identity(engine->model), logits, width * sizeof *logits);
     }
+    const loaded_adapter *adapter = engine->adapters.fallback;
+    engine->saved.identity ^= adapter ? adapter->packed.identity : 0;
     tl_sequence_free(sequence);
     free(logits);
     return status;
@@ -101,7 +103,7 @@ static tl_status read_header(header *out, const tl_engine *engine, const mapped_
     }
     if (out->identity != ours.identity) {
         return REFUSE(error, path, "the prompt cache was made %s",
-                      "with another model, or by a version that computes otherwise");
+                      "with another model or adapter, or by a version that computes otherwise");
     }
     const uint64_t size = size_for(engine->prefixes.cache, out->count);
     if (file->size != size) {

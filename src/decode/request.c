@@ -71,6 +71,8 @@ static bool permits_stop(void *request, size_t size) {
 static tl_status take_options(tl_request *self, tl_engine *engine, const tl_options *options,
                               bool follows_text, tl_error *error) {
     TRY(engine_check_agreement(engine, options, error));
+    TRY(adapters_pick(&self->adapter, &engine->adapters, options, error));
+    self->hold.roots = self->adapter != engine->adapters.fallback ? &self->adapter->roots : NULL;
     TRY(strategy_start(self, engine, options, error));
     TRY(set_limit(self, engine, options, error));
     self->ignore_eos = option_is_true(options, "ignore_eos");

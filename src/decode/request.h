@@ -43,6 +43,7 @@ struct tl_request {
     kv_sequence cached;   // the first of `tokens`; while it is live, never all of them
     prefix_hold hold;     // the part of `cached` that is in the prefix cache
     bool ignore_eos;
+    loaded_adapter *adapter;  // or NULL
 
     chooser chooser;
     guidance guidance;

@@ -108,7 +108,9 @@ static tl_status score_rows(tl_engine *engine, tl_request **requests, int count,
     pass_rows pass = {engine->rows, .masks = engine->masks};
     bool has_prompt = false;
     for (int i = 0; i < count; i++) {
+        const int first = pass.count;
         TRY(request_propose(requests[i], &pass, error));
+        rows_adapt(pass.rows + first, pass.count - first, requests[i]->adapter);
         has_prompt |= !is_streaming(requests[i]);
     }
     if (!RESERVE(engine->logits, engine->logits_capacity,

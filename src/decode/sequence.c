@@ -58,6 +58,7 @@ static tl_status append_batches(tl_sequence *sequence, const tl_token *tokens, i
         const int later = count - done - size;
         const int wanted = MIN(size, MAX(logit_rows - later, 0));
         rows_chain(engine->rows, 0, &sequence->cached, tokens + done, size, wanted);
+        rows_adapt(engine->rows, size, engine->adapters.fallback);
         TRY(forward(engine->runner, engine->rows, size, logits, error));
         if (wanted > 0) {
             logits += (size_t)wanted * width;

@@ -11,6 +11,8 @@
 static const char CONFIG[] = "config.json";
 static const char WEIGHTS[] = "model.safetensors";
 static const char INDEX[] = "model.safetensors.index.json";
+static const char ADAPTER_CONFIG[] = "adapter_config.json";
+static const char ADAPTER_WEIGHTS[] = "adapter_model.safetensors";
 static const char TOKENIZER[] = "tokenizer.json";
 static const char VOCABULARY[] = "vocab.json";
 static const char MERGES[] = "merges.txt";
@@ -100,9 +102,27 @@ static const char *folder_lacks(const needs *self) {
     return NULL;
 }
 
+static tl_status obtain_adapter(const needs *self, tl_error *error) {
+    if (self->tag) {
+        return FAIL(error, TL_ERR_ARGUMENT, "an adapter has no tags");
+    }
+    if (!has(self, ADAPTER_CONFIG) || !has(self, ADAPTER_WEIGHTS)) {
+        return FAIL(error, TL_ERR_UNSUPPORTED, "there is no %s with %s", ADAPTER_CONFIG,
+                    ADAPTER_WEIGHTS);
+    }
+    location path;
+    TRY(obtain(&path, self, ADAPTER_CONFIG, error));
+    return obtain(&path, self, ADAPTER_WEIGHTS, error);
+}
+
 tl_status needs_meet(const char **gguf, const needs *self, tl_error *error) {
     *gguf = NULL;
     const char *lack = folder_lacks(self);
+    const bool only_adapter =
+        lack && !self->skip_weights && has(self, ADAPTER_WEIGHTS) && !tags_any_model(self->files);
+    if (self->adapter || only_adapter) {
+        return obtain_adapter(self, error);
+    }
     if (!self->tag && !lack) {
         return obtain_folder(self, error);
     }

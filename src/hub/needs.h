@@ -11,6 +11,7 @@ typedef struct needs {
     // Makes sure that `file` is in the snapshot, and says where it is.
     tl_status (*obtain)(location *path, void *user, const listed_file *file, tl_error *error);
     void *user;
+    bool adapter;
 } needs;
 
 // Obtains every file that is needed; none, if the listing shows that there is no model. `gguf` is

@@ -63,8 +63,12 @@ static tl_status fetch_file(location *path, void *user, const listed_file *file,
 }
 
 static tl_status gather(location *result, lookup *self, bool may_fetch, tl_error *error) {
-    const needs wanted = {&self->files, self->name.tag, self->options->skip_weights,
-                          may_fetch ? fetch_file : find_file, self};
+    const needs wanted = {&self->files,
+                          self->name.tag,
+                          self->options->skip_weights,
+                          may_fetch ? fetch_file : find_file,
+                          self,
+                          self->options->adapter};
     const char *gguf = NULL;
     TRY(needs_meet(&gguf, &wanted, error));
     *result = store_snapshot(&self->cache, self->files.commit, gguf);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "kernels/cpu_low_rank.h"
 
 enum {
     TASK_ROWS = 8,    // of a loop over rows; fewer are not worth another thread
@@ -122,16 +123,20 @@ static product panel_product(const linear *by, int panel, const operand *in, int
     return job;
 }
 
-static void multiply_strip(const kernels *table, const linear *by, int panel, const operand *in,
-                           int first, int rows, float strip[STRIP_ROWS * PANEL_ROWS]) {
+// `index` is the matrix's place in the operation's list.
+static void multiply_strip(const cpu_device *cpu, const linear *by, int index, int panel,
+                           const operand *in, int first, int rows,
+                           float strip[STRIP_ROWS * PANEL_ROWS]) {
     float bias[PANEL_ROWS];
     product job = panel_product(by, panel, in, first, rows, bias);
     job.out = strip;
     job.out_stride = PANEL_ROWS;
-    table->multiply(&job);
+    cpu->kernels->multiply(&job);
+    cpu_add_updates(cpu, by, index, panel, first, rows, strip, PANEL_ROWS);
 }
 
 typedef struct project_job {
+    const cpu_device *cpu;
     const kernels *kernels;
     operand in;
     int rows;
@@ -144,7 +149,8 @@ static void project_in_strips(const project_job *job, const projection *target, 
     float strip[STRIP_ROWS * PANEL_ROWS];
     for (int first = start; first < end; first += STRIP_ROWS) {
         const int rows = MIN(STRIP_ROWS, end - first);
-        multiply_strip(job->kernels, target->by, panel, &job->in, first, rows, strip);
+        multiply_strip(job->cpu, target->by, (int)(target - job->list), panel, &job->in, first,
+                       rows, strip);
         if (target->cap != 0) {
             job->kernels->scale(strip, 1 / target->cap, rows * PANEL_ROWS, strip);
             job->kernels->activate(ACTIVATION_TANH, strip, NULL, rows * PANEL_ROWS, strip);
@@ -173,6 +179,8 @@ static void project_rows(const project_job *job, const projection *target, int p
     whole.out_stride = (size_t)target->by->weight.rows;
     whole.out = target->out + start * whole.out_stride + (size_t)panel * PANEL_ROWS;
     job->kernels->multiply(&whole);
+    cpu_add_updates(job->cpu, target->by, (int)(target - job->list), panel, start, end - start,
+                    whole.out, whole.out_stride);
 }
 
 _Static_assert(PANEL_ROWS == 32, "a word of a mask stands for a panel");
@@ -201,7 +209,12 @@ static void project_task(void *context, int panel, int thread) {
 
 static void project(device *base, const operand *in, int rows, const projection *list, int count) {
     cpu_device *self = (cpu_device *)base;
-    project_job job = {self->kernels, *in, rows, list};
+    project_job job = {self, self->kernels, *in, rows, list};
+    const linear *updated[MOST_UPDATED] = {0};
+    for (int i = 0; i < MIN(count, MOST_UPDATED); i++) {
+        updated[i] = list[i].by;
+    }
+    cpu_reduce(self, in, rows, updated, MIN(count, MOST_UPDATED));
     int panels = 0;
     for (int i = 0; i < count; i++) {
         panels += matrix_panel_count(&list[i].by->weight);
@@ -210,6 +223,7 @@ static void project(device *base, const operand *in, int rows, const projection 
 }
 
 typedef struct expand_job {
+    const cpu_device *cpu;
     const kernels *kernels;
     operand in;
     int rows;
@@ -228,9 +242,9 @@ static void expand_task(void *context, int panel, int thread) {
     _Alignas(CACHE_LINE) float up[STRIP_ROWS * PANEL_ROWS];
     for (int first = 0; first < job->rows; first += STRIP_ROWS) {
         const int rows = MIN(STRIP_ROWS, job->rows - first);
-        multiply_strip(job->kernels, job->up, panel, &job->in, first, rows, up);
+        multiply_strip(job->cpu, job->up, 1, panel, &job->in, first, rows, up);
         if (job->gate->weight.data) {
-            multiply_strip(job->kernels, job->gate, panel, &job->in, first, rows, gate);
+            multiply_strip(job->cpu, job->gate, 0, panel, &job->in, first, rows, gate);
             job->kernels->activate(job->kind, gate, up, rows * PANEL_ROWS, up);
         } else {
             job->kernels->activate(job->kind, up, NULL, rows * PANEL_ROWS, up);
@@ -249,7 +263,8 @@ static void expand_task(void *context, int panel, int thread) {
 static void expand(device *base, const operand *in, int rows, const linear *gate, const linear *up,
                    activation kind, const operand *out) {
     cpu_device *self = (cpu_device *)base;
-    expand_job job = {self->kernels, *in, rows, gate, up, kind, *out};
+    expand_job job = {self, self->kernels, *in, rows, gate, up, kind, *out};
+    cpu_reduce(self, in, rows, (const linear *const[]){gate, up}, 2);
     pool_run(self->pool, expand_task, &job, matrix_panel_count(&up->weight));
 }
 
@@ -258,6 +273,7 @@ static void cpu_free(device *base) {
     pool_free(self->own_pool);
     free(self->tiles);
     region_free(&self->workspaces);
+    region_free(&self->reduced);
     region_free(&self->partials);
     free(self);
 }
@@ -271,6 +287,7 @@ static bool allocate(cpu_device *self, const device_settings *settings) {
     self->workspace_bytes = ROUND_UP(floats * sizeof(float), CACHE_LINE);
     self->tiles = calloc((size_t)settings->most_rows + 1, sizeof *self->tiles);
     return self->tiles && region_allocate(&self->partials, PARTIALS_BYTES) &&
+           region_allocate(&self->reduced, cpu_reduced_bytes(settings->most_rows)) &&
            region_allocate(&self->workspaces, self->workspace_bytes * pool_size(self->pool));
 }
 

@@ -23,6 +23,7 @@ typedef struct cpu_device {
     query_tile *tiles;  // [most_rows + 1]
     region workspaces;  // one for each thread
     size_t workspace_bytes;
+    region reduced;   // see cpu_low_rank.h
     region partials;  // where spans that run as separate tasks leave their results
 } cpu_device;
 

@@ -88,6 +88,8 @@ typedef struct kernels {
     void (*attend)(const span *job);
     // Makes the partial `total` also cover the keys of `next`. `size` is the padded head size.
     void (*merge)(float *total, const float *next, int size);
+    // out[r] = the dot product of x and row r of `weights` [rows, columns].
+    void (*dots)(const float *weights, int rows, const float *x, int columns, float *out);
 } kernels;
 
 extern const kernels KERNELS_SCALAR;

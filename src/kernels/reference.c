@@ -184,6 +184,16 @@ static void merge(float *total, const float *next, int size) {
     }
 }
 
+static void dots(const float *weights, int rows, const float *x, int columns, float *out) {
+    for (int r = 0; r < rows; r++, weights += columns) {
+        float lanes[SUM_LANES] = {0};
+        for (int i = 0; i < columns; i++) {
+            lanes[i % SUM_LANES] = fmaf(weights[i], x[i], lanes[i % SUM_LANES]);
+        }
+        out[r] = add_lanes(lanes);
+    }
+}
+
 const kernels KERNELS_SCALAR = {
-    "scalar", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge,
+    "scalar", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge, dots,
 };

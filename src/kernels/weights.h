@@ -4,9 +4,21 @@
 
 #include "kernels/matrix.h"
 
+enum { MOST_RANK = 1024 };
+
+// Adds b (a x) to what a matrix gives.
+typedef struct low_rank {
+    const float *a;  // [b.columns, the matrix's columns]; NULL for no update
+    matrix b;        // F32, with at most MOST_RANK columns
+} low_rank;
+
 typedef struct linear {
     matrix weight;
     const float *bias;  // [weight.rows], or NULL
+    // Only within a pass: NULL, or for each row NULL or a table that has its update at `slot`.
+    // Updates read the floats of the input.
+    const low_rank *const *updates;
+    int slot;
 } linear;
 
 typedef enum norm_kind { NORM_RMS, NORM_LAYER } norm_kind;

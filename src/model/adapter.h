@@ -7,7 +7,7 @@
 #include "model/architecture.h"
 #include "model/model.h"
 
-enum { ADAPTER_MAX_RANK = 1024 };
+enum { ADAPTER_MAX_RANK = MOST_RANK };
 
 #define ADAPTER_CONFIG "adapter_config.json"
 #define ADAPTER_WEIGHTS "adapter_model.safetensors"
@@ -51,6 +51,11 @@ tl_status adapter_new(adapter **out, const tl_model *model, const adapter_settin
 
 // Reads PEFT's folder. A setting or tensor that cannot be honoured fails with TL_ERR_UNSUPPORTED.
 tl_status adapter_read(adapter **out, const tl_model *model, const char *folder, tl_error *error);
+
+// The same for a model whose weights are not loaded. `stored` is its token embedding and its output
+// matrix, with which PEFT's copies of them are compared.
+tl_status adapter_read_unloaded(adapter **out, const tl_model *model, const tensor *const stored[2],
+                                const char *folder, tl_error *error);
 
 // A new or empty folder appears whole or not at all. In another, each of the two files is replaced
 // in one step and the rest stay. `base_name` is what the model is called, or NULL.

@@ -117,16 +117,16 @@ static const struct {
     // PEFT itself goes by the type of the layer, and A and B lie the same way in both.
     {"fan_in_fan_out", is_flag, "true or false"},
     // These describe the adapter, act only in training, or qualify a setting that is refused.
-    {"auto_mapping", is_anything},
-    {"base_model_name_or_path", is_anything},
-    {"revision", is_anything},
-    {"peft_version", is_anything},
-    {"inference_mode", is_anything},
-    {"lora_dropout", is_anything},
-    {"eva_config", is_anything},
-    {"runtime_config", is_anything},
-    {"megatron_core", is_anything},
-    {"qalora_group_size", is_anything},
+    {"auto_mapping", is_anything, NULL},
+    {"base_model_name_or_path", is_anything, NULL},
+    {"revision", is_anything, NULL},
+    {"peft_version", is_anything, NULL},
+    {"inference_mode", is_anything, NULL},
+    {"lora_dropout", is_anything, NULL},
+    {"eva_config", is_anything, NULL},
+    {"runtime_config", is_anything, NULL},
+    {"megatron_core", is_anything, NULL},
+    {"qalora_group_size", is_anything, NULL},
 };
 
 _Static_assert(ADAPTER_MAX_RANK == 1024, "the messages give the limit");

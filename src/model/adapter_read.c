@@ -15,6 +15,7 @@ static const char ROOT[] = "base_model.model.";
 
 typedef struct reader {
     adapter *result;
+    const tensor *const *stored;  // NULL, or as adapter_read_unloaded takes it
     char *config_path;
     char *weights_path;
     char *pickle_path;
@@ -108,8 +109,16 @@ static float rounding_of(block_type type) {
     return type == BLOCK_F32 ? 0 : 0x1p-8F;
 }
 
+static void read_row(const tensor *item, int row, float *values) {
+    const size_t width = (size_t)item->shape[1];
+    BLOCK_TRAITS[item->type].decode(item->data + row * block_bytes(item->type, width), values,
+                                    width);
+}
+
 // With lm_head among the targets, PEFT also saves the base's embeddings.
-static tl_status check_copy(reader *self, const tensor *copy, const matrix *own) {
+static tl_status check_copy(reader *self, const tensor *copy, bool is_output) {
+    const tl_model *model = self->result->model;
+    const matrix *own = is_output ? &model->output.weight : &model->token_embedding;
     if (!copy) {
         return TL_OK;
     }
@@ -122,9 +131,12 @@ static tl_status check_copy(reader *self, const tensor *copy, const matrix *own)
     float *ours = theirs + width;
     const float rounding = rounding_of(copy->type) + rounding_of(own->type);
     for (int row = 0; row < own->rows; row++) {
-        BLOCK_TRAITS[copy->type].decode(copy->data + row * block_bytes(copy->type, width), theirs,
-                                        width);
-        matrix_read_row(own, row, ours);
+        read_row(copy, row, theirs);
+        if (self->stored) {
+            read_row(self->stored[is_output], row, ours);
+        } else {
+            matrix_read_row(own, row, ours);
+        }
         float largest = 0;
         float furthest = 0;
         for (size_t i = 0; i < width; i++) {
@@ -144,11 +156,9 @@ static tl_status check_copy(reader *self, const tensor *copy, const matrix *own)
 static tl_status check_the_rest(reader *self, const char *prefix) {
     const tl_model *model = self->result->model;
     const char *const *names = model->architecture->layouts[SOURCE_FOLDER]->parts;
-    TRY(check_copy(self, take(self, prefix, names[PART_TOKEN_EMBEDDING], ".weight"),
-                   &model->token_embedding));
-    TRY(check_copy(self, take(self, "", names[PART_OUTPUT], ".weight"), &model->output.weight));
-    TRY(check_copy(self, take(self, "", names[PART_OUTPUT], ".base_layer.weight"),
-                   &model->output.weight));
+    TRY(check_copy(self, take(self, prefix, names[PART_TOKEN_EMBEDDING], ".weight"), false));
+    TRY(check_copy(self, take(self, "", names[PART_OUTPUT], ".weight"), true));
+    TRY(check_copy(self, take(self, "", names[PART_OUTPUT], ".base_layer.weight"), true));
     for (size_t i = 0; i < self->file.tensors.count; i++) {
         if (!self->used[i]) {
             return FAIL(self->error, TL_ERR_UNSUPPORTED,
@@ -198,9 +208,11 @@ static tl_status read_folder(reader *self, const char *folder) {
     return read_factors(self);
 }
 
-tl_status adapter_read(adapter **out, const tl_model *model, const char *folder, tl_error *error) {
+tl_status adapter_read_unloaded(adapter **out, const tl_model *model, const tensor *const stored[2],
+                                const char *folder, tl_error *error) {
     reader self = {
         .result = calloc(1, sizeof(adapter)),
+        .stored = stored,
         .config_path = path_join(folder, ADAPTER_CONFIG),
         .weights_path = path_join(folder, ADAPTER_WEIGHTS),
         .pickle_path = path_join(folder, "adapter_model.bin"),
@@ -223,4 +235,8 @@ tl_status adapter_read(adapter **out, const tl_model *model, const char *folder,
     }
     *out = self.result;
     return TL_OK;
+}
+
+tl_status adapter_read(adapter **out, const tl_model *model, const char *folder, tl_error *error) {
+    return adapter_read_unloaded(out, model, NULL, folder, error);
 }

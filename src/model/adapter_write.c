@@ -72,7 +72,7 @@ static tl_status fill_folder(void *user, const char *folder, tl_error *error) {
 
 tl_status adapter_write(const adapter *self, const char *folder, const char *base_name,
                         tl_error *error) {
-    writer job = {self};
+    writer job = {.source = self};
     tl_status status = prepare(&job, base_name, error);
     if (status == TL_OK) {
         const bool is_new = path_kind_of(folder) == PATH_MISSING || disk_is_empty_folder(folder);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "model/adapter_packed.h"
 #include "model/runner.h"
 
 typedef struct pass {
@@ -79,6 +80,7 @@ static void keep_wanted_rows(pass *p) {
     p->run->keep(p->device, memory->x, memory->model->shape.width, memory->wanted, p->rows);
     for (int i = 0; i < p->rows; i++) {
         memory->places[i] = memory->places[memory->wanted[i]];
+        memory->adapters[i] = memory->adapters[memory->wanted[i]];
     }
 }
 
@@ -103,7 +105,7 @@ static void feed_forward(const pass *p, const layer *l) {
     const bool blocks = takes_blocks(&l->gate) || takes_blocks(&l->up);
     const operand normed = normalize(p, &l->mlp_norm, blocks);
     operand expanded = blocks_if(takes_blocks(&l->down), p->memory->expanded);
-    expanded.values = expanded.blocks ? NULL : expanded.values;
+    expanded.values = expanded.blocks && !l->down.updates ? NULL : expanded.values;
     p->run->expand(p->device, &normed, p->rows, &l->gate, &l->up, p->memory->model->activation,
                    &expanded);
     add_to_x(p, &l->down, &expanded, &l->mlp_output_norm);
@@ -135,6 +137,7 @@ static operand finish_states(pass *p, const row *rows) {
         const row *it = &rows[memory->wanted[i]];
         tap(p, it, model->shape.layer_count, normed.values + (size_t)i * normed.width);
         if (it->wants_logits) {
+            memory->adapters[kept] = it->adapter;
             memory->wanted[kept++] = i;
         }
     }
@@ -153,7 +156,8 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
 
     embed(&p, model);  // x [rows, width]
     for (int i = 0; i < model->shape.layer_count; i++) {
-        const layer *l = &model->layers[i];
+        const layer adapted = adapted_layer(model, i, self->adapters, count);
+        const layer *l = &adapted;
         tap_input(&p, rows, i);
         const attention heads = remember(&p, l, i);  // norm(x) -> queries; keys, values -> cache
         if (i == model->shape.layer_count - 1) {
@@ -166,19 +170,25 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
         feed_forward(&p, l);    // x += mlp(norm(x))
     }
     const operand normed = finish_states(&p, rows);  // norm(x)
-    projection out = {&model->output, .masks = self->masks, .cap = model->scales.logit_cap};
+    const linear output = adapted_output(model, self->adapters, p.rows);
+    projection out = {&output, .masks = self->masks, .cap = model->scales.logit_cap};
     out.out = logits;
     p.run->project(p.device, &normed, p.rows, &out, 1);
     return TL_OK;
 }
 
-void forward_exit(runner *self, const float *states, int count, bool normed, float *logits) {
+void forward_exit(runner *self, const low_rank *adapter, const float *states, int count,
+                  bool normed, float *logits) {
     const tl_model *model = self->model;
     const size_t width = (size_t)model->shape.width;
     const operand in = blocks_if(takes_blocks(&model->output), self->normed);
     for (int first = 0; first < count; first += self->batch_size) {
         const int rows = MIN(self->batch_size, count - first);
-        projection out = {.by = &model->output, .cap = model->scales.logit_cap};
+        for (int i = 0; i < rows; i++) {
+            self->adapters[i] = adapter;
+        }
+        const linear output = adapted_output(model, self->adapters, rows);
+        projection out = {.by = &output, .cap = model->scales.logit_cap};
         out.out = logits + (size_t)first * model->shape.vocabulary_size;
         memcpy(normed ? self->x : in.values, states + first * width, rows * width * sizeof *states);
         self->device->operations->normalize(self->device, normed ? &model->final_norm : NULL,

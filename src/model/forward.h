@@ -37,6 +37,7 @@ typedef struct row {
     // to be written, and few take less time.
     const uint32_t *mask;
     taps hidden;
+    const low_rank *adapter;  // NULL, or the updates of a packed adapter
 } row;
 
 // Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set. `model` must outlive it.
@@ -58,6 +59,7 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
 
 // The logits [count, vocabulary_size] that the output matrix makes of hidden `states`
 // [count, width], which first pass the final norm if `normed`.
-void forward_exit(runner *self, const float *states, int count, bool normed, float *logits);
+void forward_exit(runner *self, const low_rank *adapter, const float *states, int count,
+                  bool normed, float *logits);
 
 #endif

@@ -43,6 +43,7 @@ static size_t lay_out(runner *self) {
     self->expanded = carve_operand(&from, shape->mlp_width);
     self->tokens = carve(&from, 1, sizeof(int));
     self->positions = carve(&from, 1, sizeof(int));
+    self->adapters = carve(&from, 1, sizeof(low_rank *));
     self->wanted = carve(&from, 1, sizeof(int));
     self->masks = carve(&from, 1, sizeof *self->masks);
     self->places = carve(&from, PAGE_TOKENS, sizeof(kv_place));
@@ -190,6 +191,7 @@ tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error)
     self->place_count = count;
     for (int i = 0; i < count; i++) {
         self->tokens[i] = rows[i].token;
+        self->adapters[i] = rows[i].adapter;
         self->positions[i] = rows[i].position;
         self->places[i] = (kv_place){rows[i].sequence->pages, rows[i].position, i};
         if (starts_branch(rows, i)) {

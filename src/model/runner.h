@@ -25,7 +25,8 @@ struct runner {
     // The plan of the current pass.
     int *tokens;
     int *positions;
-    int *wanted;  // the rows that want logits or their final state
+    const low_rank **adapters;  // of the rows of x
+    int *wanted;                // the rows that want logits or their final state
     int wanted_count;
     const uint32_t **masks;  // of the rows that want logits
     // Row i in its own sequence, for each row; then the places where a branch that starts in this

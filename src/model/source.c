@@ -61,8 +61,8 @@ static tl_status open_folder(model_source *self, tl_error *error) {
     self->has_adapter = paths[ADAPTER] != NULL;
     if (self->has_adapter && !paths[WEIGHTS] && !paths[WEIGHTS_INDEX]) {
         return FAIL(error, TL_ERR_UNSUPPORTED,
-                    "%s: this is an adapter, not a whole model; merge it into its base model with "
-                    "PEFT's merge_and_unload",
+                    "%s: this is an adapter, not a whole model; give its base model, and this as "
+                    "the option lora",
                     self->path);
     }
     if (!paths[CONFIG]) {

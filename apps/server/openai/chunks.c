@@ -11,7 +11,7 @@ static json_t *usage_json(const exchange *self) {
 
 static json_t *envelope(const exchange *self, const char *object, json_t *choices, json_t *used) {
     return json_pack("{ss+ ss sI ss so so*}", "id", self->kind->id_prefix, self->id, "object",
-                     object, "created", self->created, "model", self->with->name, "choices",
+                     object, "created", self->created, "model", self->model_name, "choices",
                      choices, "usage", used);
 }
 

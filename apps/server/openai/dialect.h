@@ -58,6 +58,7 @@ struct exchange {
     bool streams_usage;
     bool echoes;
     bool out_of_memory;
+    const char *model_name;  // the service's, or that of the adapter that the body picks
     json_t *kept;  // of the body: a completion's prompts, or the fields that a response repeats
     json_int_t event_count;
     tl_request *requests[MAX_CHOICES];
@@ -129,6 +130,10 @@ bool settings_take_format(settings *self, const tl_json_field *format, const cha
 bool settings_complete(settings *self, const exchange *owner, const char *max_tokens);
 
 json_int_t settings_integer(const settings *self, const char *option, json_int_t otherwise);
+
+/* adapters.c */
+
+bool exchange_pick_adapter(exchange *self, settings *options);
 
 /* exchange.c */
 

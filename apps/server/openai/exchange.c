@@ -131,10 +131,10 @@ static bool read_body(exchange *self, const body *given, refusal *why) {
         return REFUSE_ERROR(why, NULL, &error);
     }
     settings options;
-    const bool read = settings_open(&options, given, self->kind, why) &&
-                      body_boolean(&self->streams, given, "stream", why) &&
-                      self->kind->open(self, &options) && check_logprob_count(self, &options) &&
-                      make_choices(self, &options);
+    const bool read =
+        settings_open(&options, given, self->kind, why) && exchange_pick_adapter(self, &options) &&
+        body_boolean(&self->streams, given, "stream", why) && self->kind->open(self, &options) &&
+        check_logprob_count(self, &options) && make_choices(self, &options);
     settings_close(&options);
     return read;
 }

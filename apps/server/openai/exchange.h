@@ -22,6 +22,9 @@ typedef struct service {
     const tl_options *defaults;  // request options that a body may override; or NULL
 } service;
 
+// The engine's own copy of `name`, or NULL if it has no adapter of that name.
+const char *service_adapter(const service *with, const char *name);
+
 typedef struct dialect dialect;
 typedef struct exchange exchange;
 

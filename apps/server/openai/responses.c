@@ -153,7 +153,7 @@ static const char *final_status(const exchange *self) {
 static json_t *response_json(exchange *self, const char *status, json_t *output) {
     json_t *response = json_pack("{ss+ ss sI ss ss so sn sn sn sb}", "id", self->kind->id_prefix,
                                  self->id, "object", "response", "created_at", self->created,
-                                 "model", self->with->name, "status", status, "output", output,
+                                 "model", self->model_name, "status", status, "output", output,
                                  "error", "incomplete_details", "usage", "store", false);
     self->out_of_memory |= json_object_update(response, self->kept) != 0;
     return response;

@@ -9,6 +9,7 @@ enum { MAX_NAMES = 256 };
 
 static const field_rule SHARED_RULES[] = {
     {.name = "model"},
+    {.name = "lora"},
     {.name = "stream"},
     {.name = "stream_options"},
     {.name = "user"},

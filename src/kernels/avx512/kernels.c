@@ -3,8 +3,9 @@
 
 #include "kernels/avx2/quantize.h"
 #include "kernels/vector/attention.h"
+#include "kernels/vector/dots.h"
 #include "kernels/vector/multiply.h"
 
 const kernels KERNELS_AVX512 = {
-    "avx512", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge,
+    "avx512", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge, dots,
 };

@@ -2,8 +2,9 @@
 #include "kernels/neon/dot.h"
 #include "kernels/neon/quantize.h"
 #include "kernels/vector/attention.h"
+#include "kernels/vector/dots.h"
 #include "kernels/vector/multiply.h"
 
 const kernels KERNELS_I8MM = {
-    "i8mm", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge,
+    "i8mm", multiply, quantize, normalize, activate, scale, rotate, narrow, attend, merge, dots,
 };

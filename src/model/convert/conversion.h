@@ -4,6 +4,7 @@
 
 #include "base/disk.h"
 #include "format/gguf_writer.h"
+#include "model/adapter.h"
 #include "model/plan.h"
 #include "tokenloom/convert.h"
 
@@ -22,6 +23,8 @@ typedef struct conversion {
     tensor_list tensors;     // of the output, in its order
     tensor_recipe *recipes;  // for each of those
     buffer header;           // of the file that holds them
+    adapter *merged;         // or NULL
+    bool untied;             // by merging
     tl_error *error;
 } conversion;
 
@@ -39,6 +42,19 @@ tl_status conversion_list_tensors(conversion *self);
 
 // Where the rows of a placement go in their tensor of the output, as if that were the source.
 placement conversion_target(const conversion *self, const tensor_recipe *recipe, int index);
+
+// Reads the adapter to merge, before the matrices are given their types, and checks it after.
+tl_status conversion_read_adapter(conversion *self);
+tl_status conversion_check_merge(const conversion *self);
+
+// What is merged into a placement, or NULL.
+const adapter_module *conversion_module(const conversion *self, const placement *place);
+
+// A merged row in its matrix's type. It lies in the scratch, whose start is then free for a row of
+// floats.
+size_t conversion_merge_scratch(const placement *place);
+const uint8_t *conversion_merge_row(const conversion *self, const placement *place,
+                                    const adapter_module *module, int row, void *scratch);
 
 // A disk_filler for a conversion: appends the header and every tensor.
 tl_status conversion_stream(void *user, partial_file *file, tl_error *error);

@@ -46,7 +46,10 @@ tl_status conversion_read_text(conversion *self) {
         conversion_note(self, "the model has no tokenizer, so the output has none");
     }
     for (size_t i = 0; i < model->note_count; i++) {
-        conversion_note(self, model->notes[i]);
+        if (!self->merged || !strstr(model->notes[i], ADAPTER_CONFIG) ||
+            !disk_is_same(self->options.lora, self->plan.source.path)) {
+            conversion_note(self, model->notes[i]);
+        }
     }
     return TL_OK;
 }
@@ -114,8 +117,10 @@ static tl_status convert(conversion *self, const char *path) {
     model_plan *plan = &self->plan;
     TRY(plan_open(plan, path, self->error));
     TRY(check_not_input(self));
-    if (plan->source.has_adapter) {
-        return FAIL_CANNOT_HOLD(self, "%s would be lost; merge it with PEFT's merge_and_unload",
+    if (self->options.lora) {
+        TRY(conversion_read_adapter(self));
+    } else if (plan->source.has_adapter) {
+        return FAIL_CANNOT_HOLD(self, "%s would be lost; give its folder as lora to merge it",
                                 "the adapter (adapter_config.json)");
     }
     TRY(storage_apply(plan, &self->settings, self->error));
@@ -123,6 +128,7 @@ static tl_status convert(conversion *self, const char *path) {
         conversion_note(self, "only the language model is converted");
     }
     TRY(conversion_list_tensors(self));
+    TRY(conversion_check_merge(self));
     return self->format == SOURCE_GGUF ? conversion_write_gguf(self)
                                        : conversion_write_folder(self);
 }
@@ -137,6 +143,7 @@ tl_status tl_model_convert(const char *path, const char *out, const tl_convert_o
     if (status == TL_OK) {
         status = convert(self, path);
     }
+    adapter_free(self->merged);
     plan_close(&self->plan);
     tensor_list_free(&self->tensors);
     buffer_free(&self->header);

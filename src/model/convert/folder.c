@@ -183,6 +183,9 @@ static tl_status make_config(folder_writer *self) {
         self->config = token_ids(&model->generation);
         TRY(conversion_set_config(job, self->config));
     }
+    if (job->untied) {
+        self->config = joined(self->config, json_pack("{sb}", "tie_word_embeddings", false));
+    }
     // The key has a new name from transformers 4.56 on.
     const char *type = types[model->layers[0].query.weight.type];
     self->config = joined(self->config, json_pack("{ss ss}", "torch_dtype", type, "dtype", type));

@@ -28,7 +28,8 @@ typedef struct streamer {
 
     // Of the tensor in hand.
     const placement *places;
-    row_origin *origins;  // for each row
+    const adapter_module *modules[PART_COUNT];  // for each of those
+    row_origin *origins;                        // for each row
     size_t origin_capacity;
     bool transposed;
     int first;  // the rows of the chunk
@@ -55,8 +56,13 @@ static void convert_rows(void *context, int task, int thread) {
         const row_origin origin = self->origins[self->first + i];
         const placement *place = &self->places[origin.place];
         const uint8_t *row = NULL;
-        fill_rows(place, origin.row, 1, scratch, &row);
-        if (shape->type != place->source->type && !is_finite_row(shape, row, scratch)) {
+        const adapter_module *module = self->modules[origin.place];
+        if (module) {
+            row = conversion_merge_row(self->job, place, module, origin.row, scratch);
+        } else {
+            fill_rows(place, origin.row, 1, scratch, &row);
+        }
+        if ((module || shape->type != place->source->type) && !is_finite_row(shape, row, scratch)) {
             atomic_store(&self->overflowed, true);
         }
         if (!self->transposed) {
@@ -98,7 +104,11 @@ static tl_status write_matrix(streamer *self, const tensor *item, const tensor_r
     const conversion *job = self->job;
     self->places = recipe->places;
     self->transposed = conversion_target(job, recipe, 0).transposed;
-    self->scratch_bytes = fill_scratch_bytes(self->places);
+    self->scratch_bytes =
+        job->merged ? conversion_merge_scratch(self->places) : fill_scratch_bytes(self->places);
+    for (int i = 0; i < recipe->count; i++) {
+        self->modules[i] = conversion_module(job, &self->places[i]);
+    }
     const int rows = (int)item->shape[self->transposed];
     const int step = self->transposed ? rows : CHUNK_VALUES / self->places->matrix->columns;
     const size_t row_bytes = item->size / (size_t)rows;
