@@ -44,9 +44,10 @@ static size_t list_own_flags(known_flag *out, size_t count, const command *owner
 }
 
 static size_t list_flags(known_flag *out, const command *chosen) {
-    size_t count = 0;
-    for (; tl_option_at(count); count++) {
-        const tl_option_info *option = tl_option_at(count);
+    // Of several flags with one name, the first listed is the one that is found.
+    size_t count = list_own_flags(out, 0, chosen, true);
+    for (size_t i = 0; tl_option_at(i); i++, count++) {
+        const tl_option_info *option = tl_option_at(i);
         if (out) {
             flag_name_of(out[count].name, option);
             out[count].applies = option_applies(option, chosen);
@@ -55,8 +56,6 @@ static size_t list_flags(known_flag *out, const command *chosen) {
             out[count].option = option;
         }
     }
-    // Where two commands have a flag of one name, the first listed is the one that is found.
-    count = list_own_flags(out, count, chosen, true);
     for (size_t i = 0; COMMANDS[i]; i++) {
         count = COMMANDS[i] == chosen ? count : list_own_flags(out, count, COMMANDS[i], false);
     }
@@ -295,5 +294,21 @@ int flag_integer(const arguments *self, const char *name, int minimum, int maxim
                            maximum, *text ? text : "\"\"");
     }
     *value = (int)number;
+    return EXIT_DONE;
+}
+
+int flag_number(const arguments *self, const char *name, double minimum, double maximum,
+                double *value) {
+    const char *text = flag_text(self, name);
+    if (!text) {
+        return EXIT_DONE;
+    }
+    char *end = NULL;
+    const double number = strtod(text, &end);
+    if (end == text || *end != '\0' || !(number >= minimum && number <= maximum)) {
+        return USAGE_ERROR("--%s: expected a number from %.10g to %.10g; got %.80s", name, minimum,
+                           maximum, *text ? text : "\"\"");
+    }
+    *value = number;
     return EXIT_DONE;
 }

@@ -34,6 +34,8 @@ const char *flag_text(const arguments *self, const char *name);
 
 // Reads a flag into `*value`, which holds its default. Gives an exit status.
 int flag_integer(const arguments *self, const char *name, int minimum, int maximum, int *value);
+int flag_number(const arguments *self, const char *name, double minimum, double maximum,
+                double *value);
 
 // The flag that sets an option: its name with dashes.
 void flag_name_of(char name[MAX_FLAG_NAME], const tl_option_info *option);

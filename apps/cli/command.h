@@ -26,6 +26,8 @@ typedef struct command {
     unsigned scopes;                     // the options that apply, as TL_SCOPE_* bits
     const char *group;                   // NULL, or a group of options that apply too
     int (*run)(const arguments *given);  // gives the exit status
+    // In place of `run`: a table that ends with NULL. Their names start with this one and a space.
+    const struct command *const *subcommands;
 } command;
 
 extern const command RUN_COMMAND;
@@ -42,6 +44,7 @@ extern const command INSPECT_COMMAND;
 extern const command CONVERT_COMMAND;
 extern const command PERPLEXITY_COMMAND;
 extern const command PULL_COMMAND;
+extern const command TRAIN_COMMAND;
 
 // All of them, then NULL.
 extern const command *const COMMANDS[];

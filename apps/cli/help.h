@@ -7,6 +7,7 @@
 #include "command.h"
 
 void help_print_overview(FILE *stream);
+void help_print_group(FILE *stream, const command *group);
 
 // To stdout.
 void help_print_command(const command *chosen);

@@ -8,9 +8,10 @@
 #include "help.h"
 
 const command *const COMMANDS[] = {
-    &RUN_COMMAND,      &CHAT_COMMAND,    &BATCH_COMMAND,      &SERVE_COMMAND,  &TOKENIZE_COMMAND,
-    &TEMPLATE_COMMAND, &GUIDE_COMMAND,   &VALIDATE_COMMAND,   &DETECT_COMMAND, &BENCH_COMMAND,
-    &INSPECT_COMMAND,  &CONVERT_COMMAND, &PERPLEXITY_COMMAND, &PULL_COMMAND,   NULL,
+    &RUN_COMMAND,        &CHAT_COMMAND,     &BATCH_COMMAND,   &SERVE_COMMAND,
+    &TOKENIZE_COMMAND,   &TEMPLATE_COMMAND, &GUIDE_COMMAND,   &VALIDATE_COMMAND,
+    &DETECT_COMMAND,     &BENCH_COMMAND,    &INSPECT_COMMAND, &CONVERT_COMMAND,
+    &PERPLEXITY_COMMAND, &PULL_COMMAND,     &TRAIN_COMMAND,   NULL,
 };
 
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof COMMANDS[0] - 1 };
@@ -49,6 +50,26 @@ static bool asks_for_help(const char *word) {
     return strcmp(word, "help") == 0 || is_help_flag(word);
 }
 
+// `words` follow the name of `group`.
+static int dispatch_within(const command *group, bool help, int count, char **words) {
+    if (count == 0 || asks_for_help(words[0])) {
+        const bool asked = help || count > 0;
+        help_print_group(asked ? stdout : stderr, group);
+        return asked ? EXIT_DONE : EXIT_USAGE;
+    }
+    for (const command *const *each = group->subcommands; *each; each++) {
+        if (strcmp(words[0], (*each)->name + strlen(group->name) + 1) != 0) {
+            continue;
+        }
+        if (help) {
+            help_print_command(*each);
+        }
+        return help ? EXIT_DONE : run_command(*each, count, words);
+    }
+    return USAGE_ERROR("unknown command \"%s %.80s\"; see tokenloom %s --help", group->name,
+                       words[0], group->name);
+}
+
 static int dispatch(int count, char **words) {
     if (count == 0) {
         help_print_overview(stderr);
@@ -66,6 +87,9 @@ static int dispatch(int count, char **words) {
     const command *chosen = find_command(words[help ? 1 : 0]);
     if (!chosen) {
         return EXIT_USAGE;
+    }
+    if (chosen->subcommands) {
+        return dispatch_within(chosen, help, count - 1 - help, words + 1 + help);
     }
     if (help) {
         help_print_command(chosen);

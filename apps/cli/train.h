@@ -27,6 +27,8 @@
     {"isa", "WORD", "The instruction set of the kernels. All give the same bits. Default: auto."}
 // clang-format on
 
+extern const command TRAIN_LORA_COMMAND;
+
 // Calls the library. `own` is what the subcommand gave to train_command.
 typedef tl_status train_function(const tl_model *model, const char *data, const char *out,
                                  const tl_train_options *options, void *own, tl_error *error);

@@ -55,4 +55,70 @@ typedef struct tl_train_options {
 TL_API tl_status tl_train_check(const char *data, const char *out, const tl_train_options *options,
                                 tl_error *error);
 
+/** What of a model is trained: a LoRA adapter, or all of it. Start from
+ *  `{.size = sizeof(tl_tuning_options)}`; zero is the default of every other field. */
+typedef struct tl_tuning_options {
+    size_t size;
+    double neftune_alpha;  // embeddings get noise within this / sqrt(length * width)
+    bool all_parameters;   // an f32 copy of the model's, in place of an adapter and what follows
+    // PEFT's names with commas between, or "all-linear"; NULL for the matrices of attention.
+    const char *target_modules;
+    int rank;               // 0 for 16
+    double lora_alpha;      // 0 for twice the rank
+    bool use_rslora;        // scale by lora_alpha / sqrt(rank), not by lora_alpha / rank
+    const char *base_name;  // what adapter_config.json calls the model, or NULL
+} tl_tuning_options;
+
+/** Trains on the JSON lines of the file `data`, and saves to the folder `out` as tl_trainer_save
+ *  does. `model` does not change. Both options may be NULL. Fails with TL_ERR_FORMAT, naming the
+ *  line, or with TL_ERR_CANCELLED, after which `resume` gives the bytes of an unbroken run. */
+TL_API tl_status tl_train_model(const tl_model *model, const char *data, const char *out,
+                                const tl_tuning_options *tuning, const tl_train_options *options,
+                                tl_error *error);
+
+/** Parameters with their gradients and AdamW's state. Belongs to one thread at a time. */
+typedef struct tl_trainer tl_trainer;
+
+/** Reads `threads`, `isa`, `seed`, `weight_decay` and `max_grad_norm` of `options`. Both options
+ *  may be NULL. `model` must outlive the trainer, and does not change. */
+TL_API tl_status tl_trainer_new(tl_trainer **out, const tl_model *model,
+                                const tl_tuning_options *tuning, const tl_train_options *options,
+                                tl_error *error);
+
+TL_API void tl_trainer_free(tl_trainer *trainer);
+
+/** Named and shaped as in transformers or PEFT; Gemma's gains hold the 1 that it adds. The caller
+ *  may change both arrays between calls. */
+typedef struct tl_parameter {
+    const char *name;
+    size_t rows;
+    size_t columns;  // 1 for a vector
+    float *values;
+    float *gradients;
+} tl_parameter;
+
+/** One for each `index` from 0, then NULL. The trainer owns them. */
+TL_API const tl_parameter *tl_trainer_parameter(const tl_trainer *trainer, size_t index);
+
+/** Scores `count` tokens. `targets[i]` is the token that should follow token i, or negative for no
+ *  loss there. Each position is 0, which starts a document, or one more than the last; NULL is one
+ *  document. `*loss` gets the sum of the cross-entropies, and the gradients gain those of `weight`
+ *  times that sum. A `weight` of 0 only scores, without noise. */
+TL_API tl_status tl_trainer_accumulate(tl_trainer *trainer, const tl_token *tokens,
+                                       const tl_token *targets, const int32_t *positions,
+                                       size_t count, float weight, double *loss, tl_error *error);
+
+/** Clips the gradients, takes a step of AdamW and clears them. Biases and gains do not decay. Fails
+ *  with TL_ERR_LIMIT, and only clears them, if they are not finite. */
+TL_API tl_status tl_trainer_step(tl_trainer *trainer, double learning_rate, tl_error *error);
+
+/** Writes PEFT's two files, or for all parameters model.safetensors, into `folder`. Each replaces
+ *  any of its name in one step. */
+TL_API tl_status tl_trainer_save(const tl_trainer *trainer, const char *folder, tl_error *error);
+
+/** Makes an untrained model in the new or empty `folder`, from `size` bytes of a config.json.
+ *  Matrices are normal with a deviation of its `initializer_range` (0.02), gains 1 and biases 0. */
+TL_API tl_status tl_model_create(const char *folder, const char *config, size_t size, uint64_t seed,
+                                 tl_error *error);
+
 #endif

@@ -24,12 +24,7 @@ typedef struct short_text {
     char text[192];
 } short_text;
 
-typedef struct extent {
-    int rows;
-    int columns;  // 0 for a vector
-} extent;
-
-static extent extent_of(const model_shape *shape, part which) {
+extent extent_of(const model_shape *shape, part which) {
     const int query_width = shape->head_count * shape->head_size;
     const int kv_width = shape->kv_head_count * shape->head_size;
     const extent extents[PART_COUNT] = {

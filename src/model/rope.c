@@ -55,6 +55,17 @@ void rope_frequencies(const rope_settings *self, int size, float *out) {
     }
 }
 
+// The angle is rounded to f32, as it was in training.
+void rope_turn(const head_rotation *how, int half, int position, float *turn) {
+    for (int i = 0; i < half; i++) {
+        double sine = 0;
+        double cosine = 0;
+        sin_cos_of((float)position * how->frequencies[i], &sine, &cosine);
+        turn[i] = (float)cosine * how->gain;
+        turn[half + i] = (float)sine * how->gain;
+    }
+}
+
 int rope_context(const rope_settings *self, int context) {
     if (self->scaling == ROPE_YARN) {
         return MAX(context, (int)fmin(self->factor * self->original_context, MODEL_MAX_CONTEXT));

@@ -45,6 +45,11 @@ void rope_derive_divisors(rope_settings *self, int size);
 // Gives size / 2 frequencies, in radians per position.
 void rope_frequencies(const rope_settings *self, int size, float *out);
 
+struct head_rotation;
+
+// Gives `half` cosines, then as many sines, as the kernel `rotate` takes them.
+void rope_turn(const struct head_rotation *how, int half, int position, float *turn);
+
 // The positions that can be used, of a model that declares `context`.
 int rope_context(const rope_settings *self, int context);
 

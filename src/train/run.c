@@ -42,6 +42,13 @@ static tl_status check_options(const tl_train_options *options, tl_error *error)
     return kernels_choose(&table, options->isa ? options->isa : "auto", error);
 }
 
+tl_status run_settle_options(tl_train_options *out, const tl_train_options *given,
+                             tl_error *error) {
+    TRY(check_options(given ? given : &DEFAULTS, error));
+    *out = given ? *given : DEFAULTS;
+    return TL_OK;
+}
+
 static tl_status check_readable(const char *path, tl_error *error) {
     mapped_file file;
     TRY(file_map(&file, path, error));
@@ -51,13 +58,13 @@ static tl_status check_readable(const char *path, tl_error *error) {
 
 tl_status tl_train_check(const char *data, const char *out, const tl_train_options *options,
                          tl_error *error) {
-    options = options ? options : &DEFAULTS;
-    TRY(check_options(options, error));
+    tl_train_options settled;
+    TRY(run_settle_options(&settled, options, error));
     TRY(check_readable(data, error));
-    if (options->eval_data) {
-        TRY(check_readable(options->eval_data, error));
+    if (settled.eval_data) {
+        TRY(check_readable(settled.eval_data, error));
     }
-    return run_folder_check(out, options->resume, error);
+    return run_folder_check(out, settled.resume, error);
 }
 
 void run_note(const training_run *self, const char *format, ...) {

@@ -42,6 +42,9 @@ tl_status run_train(training_run *self, const learner *pupil, tl_error *error);
 
 void run_close(training_run *self);
 
+// Checks `given` and copies it, or the defaults if it is NULL.
+tl_status run_settle_options(tl_train_options *out, const tl_train_options *given, tl_error *error);
+
 // Hands a line to the options' `note`.
 void run_note(const training_run *self, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
