@@ -309,7 +309,8 @@ static int run(const arguments *given) {
 }
 
 static const flag FLAGS[] = {
-    {"against", "MODEL", "A reference, as stored: adds KL divergence and top-token agreement."},
+    {"against", "MODEL",
+     "A reference, as stored and without --lora: adds KL divergence and top-token agreement."},
     {"window", "N", "Tokens in a window. Default: 512, or the context if that is less."},
     {"skip", "N", "Tokens at the start of each window that are not scored. Default: 1."},
     {"windows", "N", "Stop after this many windows. Default: all."},

@@ -99,6 +99,18 @@ static tl_status list_targets(const adapter *self, const char *targets, tl_error
     return TL_OK;
 }
 
+// PEFT would find the ends of these names in the other models of a wrapper too.
+static tl_status name_in_full(const adapter *self, tl_error *error) {
+    json_t *list = json_object_get(self->config, "target_modules");
+    json_array_clear(list);
+    for (size_t i = 0; i < self->module_count; i++) {
+        if (json_array_append_new(list, json_string(self->modules[i].name)) != 0) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return TL_OK;
+}
+
 static tl_status start(adapter *self, const adapter_settings *settings, tl_error *error) {
     const tl_model *model = self->model;
     const layout *names = model->architecture->layouts[SOURCE_FOLDER];
@@ -122,6 +134,7 @@ static tl_status start(adapter *self, const adapter_settings *settings, tl_error
     TRY(adapter_list_modules(self, prefix, error));
     TRY(list_targets(self, settings->targets, error));
     TRY(adapter_choose_modules(self, error));
+    TRY(model->wrapper_prefix ? name_in_full(self, error) : TL_OK);
     TRY(adapter_allocate(self, error));
     uint64_t state = random_start(settings->seed);
     for (size_t i = 0; i < self->module_count; i++) {

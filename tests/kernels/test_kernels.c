@@ -257,6 +257,23 @@ TEST(norms_follow_their_formula_at_any_width) {
     }
 }
 
+TEST(dot_products_follow_their_formula_at_any_shape) {
+    for (int columns = 1; columns < 70; columns++) {
+        const int rows = 1 + columns % 9;
+        const float *weights = random_floats((size_t)rows * columns, 1);
+        const float *x = random_floats((size_t)columns, 1);
+        float out[9] = {0};
+        ON_EVERY_TABLE(table->dots(weights, rows, x, columns, out), out, rows);
+        for (int r = 0; r < rows; r++) {
+            double sum = 0;
+            for (int i = 0; i < columns; i++) {
+                sum += (double)weights[r * columns + i] * x[i];
+            }
+            assert_near(out[r], sum, 1e-5);
+        }
+    }
+}
+
 TEST(activations_follow_their_formula_far_from_zero_too) {
     const float spreads[] = {0.01F, 5, 200, 1e20F};
     for (size_t s = 0; s < COUNT_OF(spreads); s++) {
@@ -392,6 +409,7 @@ int main(void) {
         cmocka_unit_test(quantised_inputs_are_within_half_a_step),
         cmocka_unit_test(a_nan_input_reaches_its_blocks_scale),
         cmocka_unit_test(norms_follow_their_formula_at_any_width),
+        cmocka_unit_test(dot_products_follow_their_formula_at_any_shape),
         cmocka_unit_test(activations_follow_their_formula_far_from_zero_too),
         cmocka_unit_test(rotation_and_scaling_work_at_any_head_size),
         cmocka_unit_test(narrowing_stops_at_the_largest_f16),

@@ -1,15 +1,20 @@
 """Makes the adapters of tests/fixtures/adapters with PEFT, and the logits that PEFT computes.
 
 NAME/ is an adapter for the model that cases.json names, and NAME.logits holds f32 rows for the
-`positions` of that model's prompt (see make_models.py).
+`positions` of that model's prompt (see make_models.py). ours-MODEL.logits is what PEFT computes
+from an adapter that tests/decode/test_adapters.c writes, which must be built.
 """
 
 import json
 import shutil
+import subprocess
+import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
+from library import BUILD
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM
 
@@ -62,7 +67,10 @@ def prompt_of(name: str) -> list[int]:
 
 
 def logits_of(model: Any, name: str) -> Any:
-    return model.eval()(torch.tensor([prompt_of(name)])).logits[0, POSITIONS]
+    logits = model.eval()(torch.tensor([prompt_of(name)])).logits[0, POSITIONS]
+    # The multimodal class leaves out its language model's cap, which make_models.py applies.
+    cap = model.config.text_config.final_logit_softcapping if "vision" in name else None
+    return cap * torch.tanh(logits / cap) if cap else logits
 
 
 def write_case(name: str, base: str, settings: dict[str, Any], with_embeddings: bool) -> None:
@@ -87,12 +95,23 @@ def write_case(name: str, base: str, settings: dict[str, Any], with_embeddings: 
     print(f"{name}: the adapter moves the logits by {change:.2f}")
 
 
+def read_ours() -> None:
+    warnings.filterwarnings("error", "(?i).*(missing adapter keys|unexpected keyword)")
+    with tempfile.TemporaryDirectory() as parent:
+        subprocess.run([BUILD / "tests" / "decode_adapters", "--write", parent], check=True)
+        for folder in sorted(Path(parent).iterdir()):
+            model = PeftModel.from_pretrained(load_base(folder.name), folder)
+            logits = logits_of(model, folder.name).numpy()
+            logits.astype("<f4").tofile(FOLDER / f"ours-{folder.name}.logits")
+
+
 def main() -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     shutil.rmtree(FOLDER, ignore_errors=True)
     for name, case in CASES.items():
         write_case(name, *case)
+    read_ours()
     listed = {"positions": POSITIONS, "models": {name: case[0] for name, case in CASES.items()}}
     (FOLDER / "cases.json").write_text(json.dumps(listed) + "\n")
 
