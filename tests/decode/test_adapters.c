@@ -120,7 +120,8 @@ static void check_merged(const char *name, const char *base, const char *path) {
     const tl_convert_options options = {
         .size = sizeof options, .type = "f32", .threads = 2, .lora = lora.is};
     static const char *const forms[] = {"", ".gguf"};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+    const bool fits_gguf = path_kind_of(model_path(base, ".gguf").is) == PATH_FILE;
+    for (size_t i = 0; i < (fits_gguf ? COUNT_OF(forms) : 1); i++) {
         const text out =
             printed("%s%s-from-%s-out%s", scratch_path(""), name, strrchr(path, '/') + 1, forms[i]);
         ASSERT_OK(tl_model_convert(path, out.is, &options, &error));
