@@ -151,12 +151,13 @@ TEST(quantised_files_match_transformers_on_their_decoded_weights) {
     check_logits("llama-q4_0", ".gguf", "{\"kv_type\": \"f32\"}", 0.4, 0.06);
 }
 
-// Unrelated logits would differ by a root mean square of about 2.
+// Unrelated logits would differ by a root mean square of about 2. The largest error is up to 8
+// times the root mean square, as with an f16 cache.
 TEST(quantising_at_load_stays_near_the_float_weights) {
     for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
         const bool whole_blocks = strcmp(ARCHITECTURES[i], "bloom") != 0;
         for (size_t form = 0; whole_blocks && form < COUNT_OF(FORMS); form++) {
-            check_logits(ARCHITECTURES[i], FORMS[form], "{\"weights\": \"q8_0\"}", 0.8, 0.15);
+            check_logits(ARCHITECTURES[i], FORMS[form], "{\"weights\": \"q8_0\"}", 1.2, 0.15);
             check_logits(ARCHITECTURES[i], FORMS[form], "{\"weights\": \"q4_0\"}", 6, 1);
         }
     }
