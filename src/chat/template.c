@@ -8,9 +8,10 @@
 #include "base/foreign.h"
 
 static void variant_clear(chat_variant *self) {
+    char *source = self->source;
     jinja_free(self->compiled);
-    free(self->source);
-    *self = (chat_variant){0};
+    memset(self, 0, sizeof *self);
+    free(source);
 }
 
 static bool variant_exists(const chat_variant *self) {
