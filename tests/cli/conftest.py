@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from pulling import User, serving
 from served import Server, make_model
 
 ROOT = Path(__file__).resolve().parents[2]
+
+# A shell starts background jobs with Ctrl-C ignored, which the command would inherit and respect.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Command:
