@@ -114,6 +114,16 @@ static int check_spelling(const arguments *self, const char *word) {
     return EXIT_DONE;
 }
 
+// The words before the first bracket.
+static int least_operands(const command *chosen) {
+    int count = 0;
+    for (const char *word = chosen->operands; *word && *word != '['; count++) {
+        word += strcspn(word, " ");
+        word += *word == ' ';
+    }
+    return count;
+}
+
 static int take_operand(arguments *self, const char *word) {
     if (self->operand_count == self->command->most_operands) {
         return USAGE_ERROR("unexpected argument \"%.80s\": %s takes %s; quote text that has spaces",
@@ -248,7 +258,7 @@ static int take_words(arguments *self, int count, char **words, const struct opt
     for (int i = optind + 1; status == EXIT_DONE && i < count; i++) {
         status = take_operand(self, words[i]);
     }
-    if (status == EXIT_DONE && self->operand_count == 0 && self->command->operands[0] != '[') {
+    if (status == EXIT_DONE && self->operand_count < least_operands(self->command)) {
         return USAGE_ERROR("%s takes %s; see tokenloom %s --help", self->command->name,
                            self->command->operands, self->command->name);
     }

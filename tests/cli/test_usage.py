@@ -101,6 +101,8 @@ def test_a_command_that_makes_no_request_refuses_what_only_they_use(tokenloom, c
         ("bench a/b --repeat 0", "--repeat: expected an integer from 1 to 1000; got 0"),
         ("bench a/b --depth 1k", "got 1k"),
         ("bench a/b --prompt-tokens 0 --new-tokens 0", "nothing is timed"),
+        ("convert a/b", "convert takes MODEL OUT"),
+        ("perplexity a/b", "perplexity takes MODEL FILE"),
         ("inspect a/b --threads 1", "--threads does not apply to inspect"),
         ("pull a/b --weights q8_0", "--weights does not apply to pull"),
     ],
@@ -114,7 +116,8 @@ def test_wrong_usage_gets_one_line_and_status_2(tokenloom, line, message):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_missing_model_gets_one_line_and_status_1(tokenloom, tmp_path, command):
-    done = tokenloom(command, tmp_path / "absent.gguf")
+    second = {"convert": [tmp_path / "out.gguf"], "perplexity": [__file__]}.get(command, [])
+    done = tokenloom(command, tmp_path / "absent.gguf", *second)
     assert (done.returncode, done.stdout) == (1, "")
     assert "absent.gguf" in done.stderr
     assert done.stderr.count("\n") == 1
