@@ -24,15 +24,15 @@ answer_style answer_style_of(const arguments *given, bool on_terminal) {
     return on_terminal ? ANSWER_INERT : ANSWER_EXACT;
 }
 
-tl_status answer_submit(tl_request **out, tl_engine *engine, const json_t *messages,
-                        const arguments *given, tl_error *error) {
+tl_status answer_prepare(tl_request **out, tl_engine *engine, const json_t *messages,
+                         const arguments *given, tl_error *error) {
     char *json = json_dumps(messages, JSON_COMPACT);
     if (!json) {
         *error = (tl_error){TL_ERR_MEMORY, "out of memory"};
         return error->status;
     }
-    const tl_status status =
-        tl_request_from_messages(out, engine, json, strlen(json), given->options, error);
+    const tl_status status = tl_request_prepare(out, engine, TL_PROMPT_MESSAGES, json, strlen(json),
+                                                given->options, error);
     free(json);
     return status;
 }
@@ -151,6 +151,7 @@ int answer_generate(answer_facts *out, tl_engine *engine, tl_request *request, a
     if (!show_notes(request)) {
         return FAILURE("out of memory");
     }
+    tl_request_submit(request);
     step_to_end(engine, request, style);
     out->cut_short = tl_request_finish_reason(request) == TL_FINISH_LENGTH;
     tl_error error;

@@ -29,10 +29,10 @@ int answer_check_flags(const arguments *given);
 answer_style answer_style_of(const arguments *given, bool on_terminal);
 
 // `messages` is NULL if there was no memory for them.
-tl_status answer_submit(tl_request **out, tl_engine *engine, const json_t *messages,
-                        const arguments *given, tl_error *error);
+tl_status answer_prepare(tl_request **out, tl_engine *engine, const json_t *messages,
+                         const arguments *given, tl_error *error);
 
-// Steps until the request ends, Ctrl-C is noted or the reader leaves. Gives an exit status.
+// Submits it, and steps until it ends, Ctrl-C is noted or the reader leaves. Gives an exit status.
 int answer_generate(answer_facts *out, tl_engine *engine, tl_request *request, answer_style style);
 
 // The answer as a message of a conversation, without calls that a cancel may have cut off. The

@@ -18,9 +18,10 @@ typedef struct plan {
 
 typedef struct bench {
     plan plan;
-    tl_sequence *sequence;
-    tl_token *tokens;  // those of the depth, then those that each part takes
-    float *logits;     // one row
+    tl_sequence *base;      // the depth
+    tl_sequence *sequence;  // a fork of it, as a cache policy allows no way back
+    tl_token *tokens;       // those of the depth, then those that each part takes
+    float *logits;          // one row
     size_t width;
     uint64_t hash;  // of the logits of one repeat
     tl_error error;
@@ -40,7 +41,10 @@ static void hash_logits(bench *self) {
 
 // From the depth, appends `calls` times `size` tokens with the logits of the last one each time.
 static bool time_part(double *rate, bench *self, int calls, int size) {
-    tl_sequence_roll_back(self->sequence, (size_t)self->plan.depth);
+    tl_sequence_free(self->sequence);
+    if (tl_sequence_fork(&self->sequence, self->base, &self->error) != TL_OK) {
+        return false;
+    }
     const tl_token *next = self->tokens + self->plan.depth;
     double seconds = 0;
     for (int i = 0; i < calls && size > 0; i++, next += size) {
@@ -70,7 +74,7 @@ static bool measure(double *prompt_rate, double *decode_rate, bench *self) {
     const plan *asked = &self->plan;
     double prompt[MOST_REPEATS];
     double decode[MOST_REPEATS];
-    bool going = tl_sequence_append(self->sequence, self->tokens, (size_t)asked->depth, NULL, 0,
+    bool going = tl_sequence_append(self->base, self->tokens, (size_t)asked->depth, NULL, 0,
                                     &self->error) == TL_OK;
     // The warm-up, whose rates are overwritten: the whole prompt and one new token.
     going = going && time_part(prompt, self, 1, asked->prompt_tokens) &&
@@ -90,8 +94,7 @@ static bool measure(double *prompt_rate, double *decode_rate, bench *self) {
 static int measure_and_print(bench *self, const loaded *session, bool json) {
     double prompt = 0;
     double decode = 0;
-    if (tl_sequence_new(&self->sequence, session->engine, &self->error) != TL_OK ||
-        !measure(&prompt, &decode, self)) {
+    if (!measure(&prompt, &decode, self)) {
         return FAILURE("%s", self->error.message);
     }
     const double gigabytes = decode * (double)tl_model_bytes_per_token(session->model) / 1e9;
@@ -114,16 +117,16 @@ static int measure_and_print(bench *self, const loaded *session, bool json) {
     return EXIT_DONE;
 }
 
-static int run_plan(plan asked, const loaded *session, bool json) {
+static int run_plan(plan asked, tl_sequence *base, const loaded *session, bool json) {
     const bool prompt_is_longer = asked.prompt_tokens >= asked.new_tokens;
     const int part = prompt_is_longer ? asked.prompt_tokens : asked.new_tokens;
     const size_t count = (size_t)asked.depth + (size_t)part;
-    if (count > tl_engine_context(session->engine)) {
+    if (count > tl_sequence_context(base)) {
         return FAILURE("--depth %d and --%s %d need %zu tokens, but the context holds %zu",
                        asked.depth, prompt_is_longer ? "prompt-tokens" : "new-tokens", part, count,
-                       tl_engine_context(session->engine));
+                       tl_sequence_context(base));
     }
-    bench self = {.plan = asked, .width = tl_model_vocabulary_size(session->model)};
+    bench self = {asked, base, .width = tl_model_vocabulary_size(session->model)};
     self.tokens = calloc(count, sizeof *self.tokens);
     self.logits = calloc(self.width + 1, sizeof *self.logits);  // the hash reads pairs
     tl_random random = tl_random_start(0);
@@ -151,9 +154,14 @@ static int run(const arguments *given) {
     }
     loaded session;
     int status = load(&session, given);
+    tl_sequence *base = NULL;
+    tl_error error;
     if (status == EXIT_DONE) {
-        status = run_plan(asked, &session, flag_text(given, "json") != NULL);
+        status = tl_sequence_new(&base, session.engine, given->options, &error) == TL_OK
+                     ? run_plan(asked, base, &session, flag_text(given, "json") != NULL)
+                     : FAILURE("%s", error.message);
     }
+    tl_sequence_free(base);
     unload(&session);
     return status;
 }
@@ -178,6 +186,6 @@ const command BENCH_COMMAND = {
         "set.",
     .example = "tokenloom bench HuggingFaceTB/SmolLM2-135M-Instruct --weights q8_0",
     .flags = FLAGS,
-    .scopes = TL_SCOPE_HUB | TL_SCOPE_MODEL | TL_SCOPE_ENGINE,
+    .scopes = TL_SCOPE_HUB | TL_SCOPE_MODEL | TL_SCOPE_ENGINE | TL_SCOPE_CACHE,
     .run = run,
 };

@@ -9,24 +9,20 @@
 #include "console.h"
 #include "editor.h"
 #include "loading.h"
+#include "recall.h"
 #include "transcript.h"
 
 static const char BLANKS[] = " \t\n";
 static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-static const char WAY_ON[] = "/save FILE keeps the conversation, and /reset starts a new one";
 
 typedef struct chat {
     const arguments *given;
     loaded session;
     json_t *messages;
+    size_t dropped_turns;  // the oldest, which the model is no longer shown
     bool on_terminal;
     bool ended;
 } chat;
-
-static bool has_system_message(const json_t *messages) {
-    const char *role = json_string_value(json_object_get(json_array_get(messages, 0), "role"));
-    return role && (strcmp(role, "system") == 0 || strcmp(role, "developer") == 0);
-}
 
 // Takes over `messages`. That of --system joins them here, so that it is saved with them.
 static int start_from(chat *self, json_t *messages) {
@@ -40,6 +36,7 @@ static int start_from(chat *self, json_t *messages) {
     }
     json_decref(self->messages);
     self->messages = messages;
+    self->dropped_turns = 0;
     return EXIT_DONE;
 }
 
@@ -175,21 +172,27 @@ static int keep_answer(chat *self, const tl_request *request) {
 static int answer(chat *self) {
     tl_request *request = NULL;
     tl_error error;
-    if (answer_submit(&request, self->session.engine, self->messages, self->given, &error)) {
-        return error.status == TL_ERR_CONTEXT
-                   ? FAILURE("the message was not sent: %s; %s", error.message, WAY_ON)
-                   : FAILURE("the message was not sent: %s", error.message);
+    const size_t dropped = self->dropped_turns;
+    tl_engine *engine = self->session.engine;
+    if (recall_prepare(&request, &self->dropped_turns, engine, self->messages, self->given,
+                       &error)) {
+        return FAILURE("the message was not sent: %s", error.message);
+    }
+    if (self->dropped_turns > dropped) {
+        note(
+            "dropped the oldest %zu turn%s to fit the context of %zu tokens; /save still keeps all",
+            self->dropped_turns - dropped, self->dropped_turns - dropped == 1 ? "" : "s",
+            tl_engine_context(engine));
     }
     const answer_style style =
         answer_style_of(self->given, self->on_terminal || isatty(STDOUT_FILENO));
     answer_facts facts;
-    int status = answer_generate(&facts, self->session.engine, request, style);
+    int status = answer_generate(&facts, engine, request, style);
     if (status == EXIT_DONE) {
         status = keep_answer(self, request);
     }
     if (facts.cut_short && facts.context_full) {
-        note("the context of %zu tokens is full; %s", tl_engine_context(self->session.engine),
-             WAY_ON);
+        note("the context of %zu tokens is full", tl_engine_context(engine));
     } else if (facts.cut_short) {
         note(facts.steered ? STEERED_NOTE : "max_tokens is reached");
     }

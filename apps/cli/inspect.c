@@ -78,6 +78,21 @@ static void print_tensors(const json_t *tensors) {
     }
 }
 
+static void print_cache(const json_t *cache, double weight_bytes) {
+    const double bytes = json_number_value(json_object_get(cache, "bytes"));
+    print_label("kv_cache");
+    printf("%s, %s: %.1f MB for %lld tokens, %lld bytes for each that is held\n",
+           json_string_value(json_object_get(cache, "type")),
+           json_string_value(json_object_get(cache, "policy")), bytes / 1e6,
+           json_integer_value(json_object_get(cache, "context")),
+           json_integer_value(json_object_get(cache, "bytes_per_token")));
+    print_label("memory");
+    printf("%.1f MB for the weights as stored and that cache\n", (weight_bytes + bytes) / 1e6);
+    if (json_object_get(cache, "note")) {
+        print_field("note", json_object_get(cache, "note"));
+    }
+}
+
 static void print_for_people(json_t *description) {
     const char *key = NULL;
     json_t *value = NULL;
@@ -87,6 +102,8 @@ static void print_for_people(json_t *description) {
         }
     }
     print_types(json_object_get(description, "weight_types"));
+    print_cache(json_object_get(description, "kv_cache"),
+                json_number_value(json_object_get(description, "weight_bytes")));
     json_t *generation = json_object_get(description, "generation");
     json_object_foreach (generation, key, value) {
         print_field(key, value);
@@ -123,7 +140,7 @@ static int run(const arguments *given) {
     }
     char *json = NULL;
     tl_error error;
-    const int status = tl_model_describe(&json, path, &error) == TL_OK
+    const int status = tl_model_describe(&json, path, given->options, &error) == TL_OK
                            ? print_description(json, given)
                            : FAILURE("%s", error.message);
     tl_free(json);
@@ -143,10 +160,10 @@ const command INSPECT_COMMAND = {
     .most_operands = 1,
     .summary = "Describe a model",
     .description =
-        "Checks a model's files and shows its shape, weight types and generation settings, "
-        "without loading the weights.",
+        "Checks a model's files and shows its shape, weight types, generation settings and the "
+        "memory that a context needs, without loading the weights.",
     .example = "tokenloom inspect HuggingFaceTB/SmolLM2-135M-Instruct --tensors",
     .flags = FLAGS,
-    .scopes = TL_SCOPE_HUB,
+    .scopes = TL_SCOPE_HUB | TL_SCOPE_CACHE,
     .run = run,
 };

@@ -29,6 +29,7 @@ typedef struct measurement {
     size_t model_count;
     int window;
     int skip;
+    int stride;  // or 0 for windows that do not overlap
     int most_windows;
     size_t windows;
     size_t scored;
@@ -116,12 +117,13 @@ static int score_window(measurement *self, const tl_token *tokens, size_t size) 
 static int score_text(measurement *self, tl_token *window) {
     const scorer *model = &self->models[0];
     const size_t lead = model->start >= 0;
-    const size_t stride = (size_t)self->window - lead;
+    const size_t room = (size_t)self->window - lead;
+    const size_t stride = self->stride > 0 ? (size_t)self->stride : room;
     const bool shown = isatty(STDERR_FILENO);
     int status = EXIT_DONE;
     window[0] = model->start;
     for (size_t first = 0; first < model->count && status == EXIT_DONE; first += stride) {
-        const size_t size = model->count - first < stride ? model->count - first : stride;
+        const size_t size = model->count - first < room ? model->count - first : room;
         if (lead + size <= (size_t)self->skip || self->windows == (size_t)self->most_windows) {
             break;
         }
@@ -190,7 +192,7 @@ static int prepare(scorer *self, const arguments *given, const char *text) {
         !find_start(self, tokenizer, &error) ||
         tl_tokenizer_encode(&self->tokens, &self->count, tokenizer, text, strlen(text), 0,
                             &error) ||
-        tl_sequence_new(&self->sequence, self->session.engine, &error)) {
+        tl_sequence_new(&self->sequence, self->session.engine, given->options, &error)) {
         return FAILURE("%s", error.message);
     }
     self->width = tl_model_vocabulary_size(self->session.model);
@@ -198,10 +200,15 @@ static int prepare(scorer *self, const arguments *given, const char *text) {
     return self->logits ? EXIT_DONE : FAILURE("out of memory");
 }
 
-static bool copy_without_weights(tl_options **out, const tl_options *options) {
+static bool copy_shared_options(tl_options **out, const tl_options *options) {
     char *text = NULL;
     json_t *object = tl_options_get_json(&text, options, NULL) ? NULL : json_loads(text, 0, NULL);
     json_object_del(object, "weights");
+    for (size_t i = 0; tl_option_at(i); i++) {
+        if (tl_option_at(i)->scope & TL_SCOPE_REQUEST) {
+            json_object_del(object, tl_option_at(i)->name);
+        }
+    }
     char *rest = json_dumps(object, 0);
     const bool done =
         rest && !tl_options_new(out, NULL) && !tl_options_set_json(*out, rest, strlen(rest), NULL);
@@ -211,12 +218,13 @@ static bool copy_without_weights(tl_options **out, const tl_options *options) {
     return done;
 }
 
-// --weights and --revision are MODEL's alone, so that a model can be held against itself.
+// --weights, --revision and a cache policy are MODEL's alone, so that a model can be held against
+// itself.
 static int prepare_reference(measurement *self, const arguments *given, const char *text) {
     arguments other = {.command = given->command, .operands = {flag_text(given, "against")}};
     const scorer *ours = &self->models[0];
     scorer *theirs = &self->models[self->model_count++];
-    const int status = copy_without_weights(&other.options, given->options)
+    const int status = copy_shared_options(&other.options, given->options)
                            ? prepare(theirs, &other, text)
                            : FAILURE("out of memory");
     tl_options_free(other.options);
@@ -232,7 +240,7 @@ static int prepare_reference(measurement *self, const arguments *given, const ch
 
 static int settle_window(measurement *self, const arguments *given) {
     for (size_t m = 0; m < self->model_count; m++) {
-        const size_t context = tl_engine_context(self->models[m].session.engine);
+        const size_t context = tl_sequence_context(self->models[m].sequence);
         if ((size_t)self->window > context) {
             if (flag_text(given, "window") || context < 2) {
                 return FAILURE("a window of %d does not fit the context of %zu tokens",
@@ -287,8 +295,14 @@ static int run(const arguments *given) {
         .model_count = 1, .window = DEFAULT_WINDOW, .skip = 1, .most_windows = MOST_TOKENS};
     if (flag_integer(given, "window", 2, MOST_TOKENS, &self.window) ||
         flag_integer(given, "skip", 1, MOST_TOKENS, &self.skip) ||
+        flag_integer(given, "stride", 1, MOST_TOKENS, &self.stride) ||
         flag_integer(given, "windows", 1, MOST_TOKENS, &self.most_windows)) {
         return EXIT_USAGE;
+    }
+    const char *policy = flag_text(given, "kv-policy");
+    if (policy && (strcasecmp(policy, "snapkv") == 0 || strcasecmp(policy, "pyramidkv") == 0) &&
+        self.skip == 1) {
+        return USAGE_ERROR("--kv-policy %s compresses a prompt; give its length as --skip", policy);
     }
     char *text = NULL;
     int status = input_read(&text, given->operands[1]);
@@ -311,6 +325,7 @@ static const flag FLAGS[] = {
     {"against", "MODEL", "A reference, as stored: adds KL divergence and top-token agreement."},
     {"window", "N", "Tokens in a window. Default: 512, or the context if that is less."},
     {"skip", "N", "Tokens at the start of each window that are not scored. Default: 1."},
+    {"stride", "N", "Tokens from one window's start to the next. Default: they do not overlap."},
     {"windows", "N", "Stop after this many windows. Default: all."},
     {"json", NULL, "Print one JSON object."},
     {0},
@@ -322,10 +337,10 @@ const command PERPLEXITY_COMMAND = {
     .most_operands = 2,
     .summary = "Measure how well a model predicts a text",
     .description =
-        "Cuts the text of FILE (- for stdin) into windows that do not overlap, and scores each "
+        "Cuts the text of FILE (- for stdin) into windows, and scores each "
         "token given those before it in its window.",
     .example = "tokenloom perplexity HuggingFaceTB/SmolLM2-135M-Instruct README.md",
     .flags = FLAGS,
-    .scopes = TL_SCOPE_HUB | TL_SCOPE_MODEL | TL_SCOPE_ENGINE,
+    .scopes = TL_SCOPE_HUB | TL_SCOPE_MODEL | TL_SCOPE_ENGINE | TL_SCOPE_CACHE,
     .run = run,
 };

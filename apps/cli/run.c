@@ -67,7 +67,7 @@ static int submit(tl_request **out, const loaded *session, const char *prompt,
     tl_status status = TL_OK;
     if (as_message) {
         json_t *messages = json_pack("[{ss ss}]", "role", "user", "content", prompt);
-        status = answer_submit(out, session->engine, messages, given, &error);
+        status = answer_prepare(out, session->engine, messages, given, &error);
         json_decref(messages);
     } else {
         status = tl_request_from_text(out, session->engine, prompt, strlen(prompt), given->options,

@@ -26,7 +26,7 @@ typedef enum tl_finish_reason {
 } tl_finish_reason;
 
 /** Starts an engine with the TL_SCOPE_ENGINE options; `options` may be NULL. `model` must outlive
- *  it. Fails with TL_ERR_CONTEXT if `context` is above the model's trained length,
+ *  it. Fails with TL_ERR_CONTEXT if `context` is above what the model reaches,
  *  TL_ERR_UNSUPPORTED if this CPU lacks `isa`, or TL_ERR_ARGUMENT if `weights` is not what the
  *  model holds or `draft_model` has another vocabulary; and as tl_model_load does for that.
  *  A `prompt_cache` that is damaged, another model's or no such cache fails with TL_ERR_FORMAT. */
@@ -39,7 +39,8 @@ TL_API void tl_engine_free(tl_engine *engine);
 /** The instruction set in use, such as "avx2". The string lasts as long as the program. */
 TL_API const char *tl_engine_isa(const tl_engine *engine);
 
-/** The most tokens that a sequence, or a prompt with its answer, can hold. */
+/** The most tokens that a sequence, or a prompt with its answer, can hold. `kv_policy` streaming
+ *  goes on past it, if its budget fits. */
 TL_API size_t tl_engine_context(const tl_engine *engine);
 
 typedef enum tl_engine_figure {
@@ -150,6 +151,7 @@ typedef enum tl_request_figure {
     TL_REQUEST_CACHED_TOKENS = 3,      // of the prompt's, those that it did not have to compute
     TL_REQUEST_BUDGET_STEERED = 4,     // 1 if the token limit made a guide close its document
     TL_REQUEST_REASONING_TOKENS = 5,   // of the completion tokens, the thinking and its markers
+    TL_REQUEST_MAX_TOKENS = 6,  // that an answer can have: `max_tokens`, or what the context leaves
 } tl_request_figure;
 
 /** One of the request's figures so far, or -1 for one that this version does not have. */

@@ -47,7 +47,9 @@ TL_API uint64_t tl_model_bytes_per_token(const tl_model *model);
 TL_API const char *tl_model_note(const tl_model *model, size_t index);
 
 /** Checks the model at `path` and describes it as a JSON object, without reading its weights.
+ *  It gives the memory of a full context under the TL_SCOPE_CACHE options; `options` may be NULL.
  *  The caller frees `*json` with tl_free. */
-TL_API tl_status tl_model_describe(char **json, const char *path, tl_error *error);
+TL_API tl_status tl_model_describe(char **json, const char *path, const tl_options *options,
+                                   tl_error *error);
 
 #endif

@@ -106,6 +106,7 @@ enum {
     TL_SCOPE_ENGINE = 4,      // starting an engine
     TL_SCOPE_REQUEST = 8,     // submitting a request
     TL_SCOPE_SCHEDULER = 16,  // beside TL_SCOPE_ENGINE: it bears on requests, not on a tl_sequence
+    TL_SCOPE_CACHE = 32,      // beside either: it shapes the KV cache, so also of a tl_sequence
 };
 
 /** A row of the options table. Later versions may add fields at the end. */

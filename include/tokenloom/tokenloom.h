@@ -2,6 +2,7 @@
 #ifndef TOKENLOOM_TOKENLOOM_H
 #define TOKENLOOM_TOKENLOOM_H
 
+#include "tokenloom/cache.h"
 #include "tokenloom/chat.h"
 #include "tokenloom/common.h"
 #include "tokenloom/convert.h"

@@ -157,7 +157,7 @@ void request_commit(tl_request *self, const float *logits) {
     tl_finish_reason reason = TL_FINISH_NONE;
     tl_error error;
     tl_status status = score_prompt(self, logits, &error);
-    if (status == TL_OK && ends_prompt) {
+    if (status == TL_OK && ends_prompt && request_is_intact(self)) {
         status = prompt_cache_offer(self->engine, &self->cached, self->tokens, self->count, &error);
     }
     if (caught_up && self->count == self->limit) {  // max_tokens is 0

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "decode/cache_options.h"
 
 enum { DEFAULT_BATCH_SIZE = 256 };
 
@@ -37,17 +38,16 @@ static tl_status record_settings(tl_engine *self, const tl_options *options,
     TRY(tl_options_set_integer(out, "context", self->context, error));
     TRY(tl_options_set_integer(out, "batch_size", self->batch_size, error));
     TRY(tl_options_set_integer(out, "kv_memory", (int64_t)(self->budget.limit / MEBIBYTE), error));
+    TRY(tl_options_set_integer(out, "self_extend_group", MAX(self->self_extend.group, 1), error));
+    if (self->self_extend.group > 0) {
+        TRY(tl_options_set_integer(out, "self_extend_window", self->self_extend.window, error));
+    }
     return tl_options_set(out, "kv_type", BLOCK_TRAITS[settings->kv_type].name, error);
 }
 
 static tl_status start(tl_engine *self, const tl_options *options, const tl_engine *beside,
                        tl_error *error) {
     const model_shape *shape = &self->model->shape;
-    self->context = (int)option_integer(options, "context", shape->context);
-    if (self->context > shape->context) {
-        return FAIL(error, TL_ERR_CONTEXT, "context is %d, but the model was trained on %d tokens",
-                    self->context, shape->context);
-    }
     TRY(check_weights(self->model, options, error));
     self->batch_size = (int)option_integer(options, "batch_size", DEFAULT_BATCH_SIZE);
     self->served = calloc((size_t)self->batch_size, sizeof(tl_request *));
@@ -55,13 +55,14 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
     if (!self->served || !self->rows) {
         return FAIL_MEMORY(error);
     }
-    const runner_settings settings = {
+    runner_settings settings = {
         .threads = option_threads(options),
         .isa = option_text(options, "isa", "auto"),
         .batch_size = self->batch_size,
-        .kv_type = option_block_type(options, "kv_type", BLOCK_F16),
         .beside = beside ? beside->runner : NULL,
     };
+    TRY(cache_options_read(&settings, &self->context, self->model, options, error));
+    self->self_extend = settings.self_extend;
     self->chunk_size = MAX(LEAST_CHUNK_SIZE, CHUNK_ROWS_PER_THREAD * settings.threads);
     TRY(runner_new(&self->runner, self->model, &settings, error));
     self->prefixes.cache = runner_cache(self->runner);
@@ -130,6 +131,16 @@ const char *tl_engine_isa(const tl_engine *engine) {
 
 size_t tl_engine_context(const tl_engine *engine) {
     return (size_t)engine->context;
+}
+
+tl_status engine_start_policy(policy *out, const tl_engine *self, const tl_options *options,
+                              tl_error *error) {
+    return policy_start(out, self->model->shape.layer_count, self->context,
+                        self->self_extend.group > 0, options, error);
+}
+
+size_t engine_context_under(const tl_engine *self, const policy *keeping) {
+    return (size_t)context_under(self->model, policy_rule(keeping), self->context);
 }
 
 int64_t tl_engine_get(const tl_engine *engine, tl_engine_figure figure) {

@@ -8,6 +8,7 @@
 #include "decode/guide_cache.h"
 #include "decode/kv_budget.h"
 #include "decode/options.h"
+#include "decode/policy/policy.h"
 #include "decode/prefixes.h"
 #include "decode/prompt_cache.h"
 #include "decode/queue.h"
@@ -21,6 +22,7 @@ struct tl_engine {
     choice_memory choosing;
     tl_options *settings;  // the model's and the engine's options as they are in force
     int context;
+    extension self_extend;
     int batch_size;
     int chunk_size;      // the most rows that prompts get in a pass that others generate in
     companion drafting;  // the draft model
@@ -52,6 +54,12 @@ const char *weights_of(const tl_model *model);
 
 // Refuses a model or engine option in `options` that differs from the one in force.
 tl_status engine_check_agreement(const tl_engine *self, const tl_options *options, tl_error *error);
+
+tl_status engine_start_policy(policy *out, const tl_engine *self, const tl_options *options,
+                              tl_error *error);
+
+// The most tokens of a sequence under that policy.
+size_t engine_context_under(const tl_engine *self, const policy *keeping);
 
 // Refuses an id outside the model's vocabulary.
 tl_status engine_check_tokens(const tl_engine *self, const tl_token *tokens, size_t count,

@@ -6,7 +6,9 @@
 
 #include "base/exact_json.h"
 #include "base/sizes.h"
+#include "decode/cache_options.h"
 #include "decode/chooser.h"
+#include "decode/policy/policy.h"
 #include "decode/search/strategy.h"
 #include "guide/answer.h"
 
@@ -171,6 +173,8 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
 tl_status tl_options_check(const tl_options *options, tl_error *error) {
     TRY(guide_options_check(options, error));
     TRY(chooser_check(options, error));
+    TRY(cache_options_check(options, error));
+    TRY(policy_check(options, error));
     const method *unwanted = NULL;
     TRY(strategy_choose(&unwanted, NULL, options, error));
     const char *schema = option_text(options, "schema", NULL);

@@ -24,6 +24,8 @@
 // Each gives a row's group and scope.
 #define MODEL(scope) "Model", (scope)
 #define ENGINE "Engine", TL_SCOPE_ENGINE
+#define CACHE(group) (group), TL_SCOPE_ENGINE | TL_SCOPE_CACHE
+#define POLICY "Long context", TL_SCOPE_REQUEST | TL_SCOPE_CACHE
 #define SCHEDULER(group) (group), TL_SCOPE_ENGINE | TL_SCOPE_SCHEDULER
 #define CHAT "Chat", TL_SCOPE_REQUEST
 #define LENGTH "Length", TL_SCOPE_REQUEST
@@ -46,10 +48,11 @@ static const tl_option_info OPTIONS[] = {
     {"isa", ENGINE, WORD("auto, scalar, avx2, avx512, neon, i8mm"), "auto",
      "The instruction set of the kernels. All give the same bits."},
     {"device", ENGINE, WORD("cpu"), "cpu", "Where the model runs."},
-    {"context", ENGINE, COUNT(1), "the model's trained length",
+    {"context", CACHE("Engine"), COUNT(1), "the trained length, or what Self-Extend reaches",
      "The most tokens in a prompt with its answer. Memory follows use, not this limit."},
     {"batch_size", ENGINE, INTEGER(1, 65536), "256", "The most rows in a forward pass."},
-    {"kv_type", ENGINE, WORD("f16, f32"), "f16", "How the KV cache stores keys and values."},
+    {"kv_type", CACHE("Engine"), WORD("f16, f32, q8_0"), "f16",
+     "How the KV cache stores keys and values."},
     {"kv_memory", SCHEDULER("Engine"), COUNT(1),
      "half of what the weights leave, or more for one full context",
      "The most MiB of keys and values. Requests that do not fit together wait."},
@@ -208,6 +211,28 @@ static const tl_option_info OPTIONS[] = {
     {"accept", SPECULATION, WORD("exact, rejection, typical"), "exact",
      "The rule for drafted tokens. exact changes no token, rejection keeps the distribution, and "
      "typical does neither."},
+
+    {"kv_policy", POLICY, WORD("full, streaming, h2o, snapkv, pyramidkv"), "full",
+     "Which entries the KV cache keeps. streaming goes on past the context."},
+    {"kv_budget", POLICY, COUNT(1), "half of the context, at most 2048",
+     "The entries that each head keeps; for pyramidkv, their mean over the layers."},
+    {"kv_interval", POLICY, COUNT(1),
+     "kv_budget / 8, from 1 to 64; snapkv and pyramidkv evict once, after the prompt",
+     "The tokens between evictions, by which the cache outgrows its budget."},
+    {"kv_sinks", POLICY, COUNT(0), "4", "streaming: the first tokens, which always stay."},
+    {"kv_recent", POLICY, COUNT(0), "half of kv_budget; at most 32 for snapkv and pyramidkv",
+     "The last tokens, which always stay. In snapkv and pyramidkv their attention picks the rest."},
+    {"kv_pooling", POLICY, WORD("average, max"), "average",
+     "snapkv, pyramidkv: how an entry's attention joins that of its neighbours."},
+    {"kv_kernel", POLICY, INTEGER(1, 255), "5, or 7 for max",
+     "The odd number of entries that are pooled."},
+    {"kv_min_budget", POLICY, COUNT(1), "kv_recent and a twentieth of the rest of kv_budget",
+     "pyramidkv: the budget of the last layer."},
+    {"self_extend_group", CACHE("Long context"), INTEGER(1, 1024), "1",
+     "Self-Extend: this many distant tokens share a position, which lengthens the context. 1 is "
+     "off."},
+    {"self_extend_window", CACHE("Long context"), COUNT(1), "a quarter of the trained length",
+     "Self-Extend: the nearest tokens, which keep their exact distances."},
 };
 
 const tl_option_info *tl_option_at(size_t index) {

@@ -6,12 +6,18 @@
 enum { WORTH_WAITING = 16 };
 
 // The rows whose logits it needs are always computed: the last, and those that score the prompt.
-// So are all those whose hidden states it lacks.
+// So are all those whose hidden states it lacks, or whose attention its policy counts.
 static size_t reusable_count(const tl_request *self) {
     if (self->strategy.states && !self->strategy.has_decided) {
         return 0;
     }
-    return request_scores_prompt(self) ? self->prompt_scores.count : self->count - 1;
+    const size_t count = request_scores_prompt(self) ? self->prompt_scores.count : self->count - 1;
+    return MIN(count, (size_t)rule_reusable_length(self->cached.rule));
+}
+
+bool request_is_intact(const tl_request *self) {
+    return MAX((int)self->prompt_count, self->cached.length) <
+           rule_intact_length(self->cached.rule);
 }
 
 void request_take_pages(tl_request *self) {
@@ -20,7 +26,7 @@ void request_take_pages(tl_request *self) {
 }
 
 bool request_gains_from(const tl_request *self, const tl_request *other) {
-    if ((size_t)other->cached.length >= other->prompt_count) {
+    if ((size_t)other->cached.length >= other->prompt_count || !request_is_intact(other)) {
         return false;
     }
     const size_t most = MIN(reusable_count(self), other->prompt_count);
@@ -37,8 +43,11 @@ size_t request_needed_bytes(const tl_request *self) {
            (source && source->needed_bytes ? source->needed_bytes(self) : 0);
 }
 
+// Under a policy an answer's pages wait for its end, since eviction would have to copy them.
 void request_share_pages(tl_request *self, bool all) {
-    prefixes_add(&self->engine->prefixes, &self->hold, &self->cached, self->tokens, all);
+    if (request_is_intact(self) && (all || !self->cached.rule)) {
+        prefixes_add(&self->engine->prefixes, &self->hold, &self->cached, self->tokens, all);
+    }
 }
 
 void request_drop_pages(tl_request *self) {

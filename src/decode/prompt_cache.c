@@ -51,13 +51,15 @@ static tl_status find_identity(tl_engine *engine, tl_error *error) {
     const size_t width = engine->choosing.width;
     float *logits = calloc(width, sizeof *logits);
     tl_sequence *sequence = NULL;
-    tl_status status = logits ? tl_sequence_new(&sequence, engine, error) : FAIL_MEMORY(error);
+    tl_status status =
+        logits ? tl_sequence_new(&sequence, engine, NULL, error) : FAIL_MEMORY(error);
     if (status == TL_OK) {
         status = tl_sequence_append(sequence, probe, COUNT_OF(probe), logits, 1, error);
     }
     if (status == TL_OK) {
-        engine->saved.identity =
+        const uint64_t sum =
             checksum_add(model_identity(engine->model), logits, width * sizeof *logits);
+        engine->saved.identity = checksum_add(sum, &engine->self_extend, sizeof(extension));
     }
     tl_sequence_free(sequence);
     free(logits);
@@ -101,7 +103,7 @@ static tl_status read_header(header *out, const tl_engine *engine, const mapped_
     }
     if (out->identity != ours.identity) {
         return REFUSE(error, path, "the prompt cache was made %s",
-                      "with another model, or by a version that computes otherwise");
+                      "with another model or Self-Extend, or by a version that computes otherwise");
     }
     const uint64_t size = size_for(engine->prefixes.cache, out->count);
     if (file->size != size) {

@@ -10,6 +10,15 @@ int request_wanted_rows(const tl_request *self) {
     return (int)self->count - self->cached.length + strategy_wanted_rows(self);
 }
 
+static int own_possible_rows(const tl_request *self) {
+    const int length = self->cached.length;
+    return MIN((int)self->count - length, rule_room(self->cached.rule, length));
+}
+
+int request_possible_rows(const tl_request *self) {
+    return own_possible_rows(self) + strategy_possible_rows(self);
+}
+
 bool request_will_choose(const tl_request *self) {
     return self->granted_rows == request_wanted_rows(self) && self->count < self->limit;
 }
@@ -70,7 +79,7 @@ static tl_status mask_nodes(tl_request *self, int index, row *rows, uint32_t *ma
 
 tl_status request_propose(tl_request *self, pass_rows *pass, tl_error *error) {
     const bool chooses = request_will_choose(self) && !self->strategy.method;
-    const int own_rows = MIN(self->granted_rows, (int)self->count - self->cached.length);
+    const int own_rows = MIN(self->granted_rows, own_possible_rows(self));
     rows_chain(pass->rows, pass->count, &self->cached, self->tokens + self->cached.length, own_rows,
                chooses);
     ask_for_scores(self, pass->rows + pass->count, own_rows);

@@ -9,19 +9,44 @@
 
 enum { DEFAULT_MAX_TOKENS = 8192 };
 
+static const char *way_past_context(const tl_request *self, const tl_engine *engine, size_t count) {
+    const tl_model *model = engine->model;
+    const bool streams = self->policy.rule.recent > 0;
+    if (engine->self_extend.group > 0) {
+        const bool reaches = count < (size_t)extended_context(model, engine->self_extend);
+        return reaches ? " or raise context" : " or raise self_extend_group";
+    }
+    if (count < (size_t)model->shape.context) {
+        return streams ? ", raise context or lower kv_budget"
+                       : " or raise context, or use kv_policy streaming";
+    }
+    if (model->position_embedding.data) {
+        return ", as this model has learned no further positions";
+    }
+    if (streams) {
+        return " or lower kv_budget";
+    }
+    return model->rotation_count > 0 ? ", or use kv_policy streaming or self_extend_group"
+                                     : " or use kv_policy streaming";
+}
+
 static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl_token *tokens,
-                             size_t count, bool answered, tl_error *error) {
+                             size_t count, const tl_options *options, tl_error *error) {
     if (count == 0) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "the prompt is empty, and has no BOS token to start it");
     }
-    if (count + answered > (size_t)engine->context) {
-        const bool can_grow = count < (size_t)engine->model->shape.context;
+    TRY(engine_start_policy(&self->policy, engine, options, error));
+    const bool answered = option_integer(options, "max_tokens", 1) > 0;
+    const size_t context = engine_context_under(engine, &self->policy);
+    if (count + answered > context) {
         return FAIL(error, TL_ERR_CONTEXT,
                     "the prompt has %zu tokens, which leaves no room for an answer in a context "
-                    "of %d; shorten it%s",
-                    count, engine->context, can_grow ? " or raise context" : "");
+                    "of %zu; shorten it%s",
+                    count, context, way_past_context(self, engine, count));
     }
+    policy_set_prompt(&self->policy, (int)count);
+    self->cached.rule = policy_rule(&self->policy);
     TRY(engine_check_tokens(engine, tokens, count, error));
     if (!RESERVE(self->tokens, self->capacity, count)) {
         return FAIL_MEMORY(error);
@@ -32,25 +57,56 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
     return TL_OK;
 }
 
+// The most memory that it takes if it is alone. Strands that evict come to share nothing.
+static size_t peak_bytes(const tl_request *self, const tl_engine *engine, size_t answer) {
+    const strategy *plan = &self->strategy;
+    const kv_rule *rule = self->cached.rule;
+    const size_t length = self->count + plan->spare_tokens + answer;
+    if (!rule || length <= (size_t)rule->first_eviction) {
+        return budget_bytes_for(engine, length + answer * plan->copies);
+    }
+    const struct attention_shape *shape = cache_shape(runner_cache(engine->runner));
+    return cache_peak_bytes(shape, rule, (int)MIN(length, INT_MAX)) * (1 + plan->most_strands);
+}
+
 // Without `max_tokens`, memory ends an answer as a full context does.
+static size_t default_max_tokens(const tl_request *self, const tl_engine *engine,
+                                 const tl_options *options) {
+    size_t low = 1;
+    size_t high = (size_t)MAX(option_integer(options, "min_tokens", 0), DEFAULT_MAX_TOKENS);
+    while (low < high) {
+        const size_t middle = high - (high - low) / 2;
+        const bool fits = peak_bytes(self, engine, middle) <= engine->budget.limit;
+        low = fits ? middle : low;
+        high = fits ? high : middle - 1;
+    }
+    return low;
+}
+
 static tl_status set_limit(tl_request *self, const tl_engine *engine, const tl_options *options,
                            tl_error *error) {
-    const strategy *plan = &self->strategy;
-    const size_t most = budget_most_tokens(engine);
-    const size_t fixed = self->count + plan->spare_tokens;
-    const size_t room = MAX((most - MIN(most, fixed)) / (1 + plan->copies), 1);
-    const size_t usual = (size_t)MAX(option_integer(options, "min_tokens", 0), DEFAULT_MAX_TOKENS);
-    const size_t max_tokens =
-        (size_t)option_integer(options, "max_tokens", (int64_t)MIN(room, usual));
-    self->limit = MIN(self->count + max_tokens, plan->context);
-    const size_t held = fixed + (self->limit - self->count) * (1 + plan->copies);
-    if (held > most) {
+    const int64_t usual = (int64_t)default_max_tokens(self, engine, options);
+    const size_t max_tokens = (size_t)option_integer(options, "max_tokens", usual);
+    self->limit = MIN(self->count + max_tokens, self->strategy.context);
+    const size_t needed = peak_bytes(self, engine, self->limit - self->count);
+    if (needed > engine->budget.limit) {
         return FAIL(error, TL_ERR_CONTEXT,
                     "%zu tokens of prompt and %zu of answer need %zu MiB of keys and values, but "
-                    "kv_memory is %zu MiB, which holds %zu tokens",
-                    self->count, self->limit - self->count,
-                    DIVIDE_UP(budget_bytes_for(engine, held), MEBIBYTE),
-                    engine->budget.limit / MEBIBYTE, most);
+                    "kv_memory is %zu MiB, which holds %zu tokens; kv_type and %s can save memory",
+                    self->count, self->limit - self->count, DIVIDE_UP(needed, MEBIBYTE),
+                    engine->budget.limit / MEBIBYTE, budget_most_tokens(engine),
+                    self->cached.rule ? "kv_budget with kv_interval" : "kv_policy");
+    }
+    return TL_OK;
+}
+
+// A second model keeps every entry, so the policy would not bound the memory.
+static tl_status check_companions(const tl_request *self, tl_error *error) {
+    const char *other = self->strategy.method == &AMATEUR_METHOD ? "amateur_model" : NULL;
+    other = self->speculation.source == &MODEL_DRAFTER ? "draft_model" : other;
+    if (self->cached.rule && other) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "kv_policy does not go with %s, whose cache stays whole", other);
     }
     return TL_OK;
 }
@@ -82,6 +138,7 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     self->trace.wanted = option_is_true(options, "trace");
     TRY(guidance_start(&self->guidance, engine, options, self->count, self->limit, error));
     TRY(speculation_start(self, engine, options, error));
+    TRY(check_companions(self, error));
     self->output.stops.permit = (stop_permit){permits_stop, self};
     // A guide has matched every byte of its tokens, a leading space too.
     const bool whole_tokens = follows_text || guide_option(options);
@@ -95,8 +152,7 @@ tl_status request_new(tl_request **out, tl_engine *engine, const tl_token *token
     if (!request) {
         return FAIL_MEMORY(error);
     }
-    const bool answered = option_integer(options, "max_tokens", 1) > 0;
-    tl_status status = take_prompt(request, engine, tokens, count, answered, error);
+    tl_status status = take_prompt(request, engine, tokens, count, options, error);
     if (status == TL_OK) {
         status = take_options(request, engine, options, follows_text, error);
     }

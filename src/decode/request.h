@@ -43,6 +43,7 @@ struct tl_request {
     kv_sequence cached;   // the first of `tokens`; while it is live, never all of them
     prefix_hold hold;     // the part of `cached` that is in the prefix cache
     bool ignore_eos;
+    policy policy;
 
     chooser chooser;
     guidance guidance;
@@ -82,6 +83,9 @@ bool request_gains_from(const tl_request *self, const tl_request *other);
 // The memory that it needs to reach its next token, apart from a draft that it can do without.
 size_t request_needed_bytes(const tl_request *self);
 
+// Whether its entries are those of a full cache, and will be when its prompt is read.
+bool request_is_intact(const tl_request *self);
+
 // Offers other requests the pages that it has filled, and with `all` its last one too.
 void request_share_pages(tl_request *self, bool all);
 
@@ -93,6 +97,9 @@ bool request_scores_prompt(const tl_request *self);
 
 // How many rows it could use in the next pass: at least one.
 int request_wanted_rows(const tl_request *self);
+
+// Those of them that come before the next stops of its cache policy: at least one.
+int request_possible_rows(const tl_request *self);
 
 // Whether its granted rows reach its last token.
 bool request_will_choose(const tl_request *self);

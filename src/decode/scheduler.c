@@ -26,7 +26,7 @@ static void grant(grants *self, tl_request *request) {
     const int reserved = speculation_reserved_rows(request);
     const bool streaming = is_streaming(request);
     const bool scored = request_scores_prompt(request);
-    int rows = MIN(request_wanted_rows(request), self->spare - reserved);
+    int rows = MIN(request_possible_rows(request), self->spare - reserved);
     rows = streaming ? rows : MIN(rows, self->prompt_spare);
     rows = scored ? MIN(rows, self->scored_spare) : rows;
     if (rows > 0) {

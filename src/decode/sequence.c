@@ -10,22 +10,34 @@
 
 struct tl_sequence {
     tl_engine *engine;
+    policy policy;
     kv_sequence cached;
 };
 
-tl_status tl_sequence_new(tl_sequence **out, tl_engine *engine, tl_error *error) {
-    *out = calloc(1, sizeof **out);
+static tl_status sequence_new(tl_sequence **out, tl_engine *engine, const policy *keeping,
+                              tl_error *error) {
+    *out = malloc(sizeof **out);
     if (!*out) {
         return FAIL_MEMORY(error);
     }
-    (*out)->engine = engine;
+    **out = (tl_sequence){engine, .policy = *keeping};
+    (*out)->cached.rule = policy_rule(&(*out)->policy);
     return TL_OK;
 }
 
+tl_status tl_sequence_new(tl_sequence **out, tl_engine *engine, const tl_options *options,
+                          tl_error *error) {
+    *out = NULL;
+    policy keeping;
+    TRY(engine_start_policy(&keeping, engine, options, error));
+    return sequence_new(out, engine, &keeping, error);
+}
+
 tl_status tl_sequence_fork(tl_sequence **out, const tl_sequence *source, tl_error *error) {
-    TRY(tl_sequence_new(out, source->engine, error));
+    TRY(sequence_new(out, source->engine, &source->policy, error));
     const tl_status status = cache_fork(runner_cache(source->engine->runner), &(*out)->cached,
                                         &source->cached, source->cached.length, error);
+    (*out)->cached.rule = policy_rule(&(*out)->policy);
     if (status != TL_OK) {
         tl_sequence_free(*out);
         *out = NULL;
@@ -44,9 +56,31 @@ size_t tl_sequence_length(const tl_sequence *sequence) {
     return (size_t)sequence->cached.length;
 }
 
-void tl_sequence_roll_back(tl_sequence *sequence, size_t length) {
-    const size_t kept = MIN(length, tl_sequence_length(sequence));
-    cache_roll_back(runner_cache(sequence->engine->runner), &sequence->cached, (int)kept);
+size_t tl_sequence_context(const tl_sequence *sequence) {
+    return engine_context_under(sequence->engine, &sequence->policy);
+}
+
+size_t tl_sequence_held(int32_t *positions, const tl_sequence *sequence, size_t layer_index,
+                        size_t kv_head) {
+    const model_shape *shape = &sequence->engine->model->shape;
+    if (layer_index >= (size_t)shape->layer_count || kv_head >= (size_t)shape->kv_head_count) {
+        return 0;
+    }
+    const int count = cache_held(&sequence->cached, (int)layer_index);
+    for (int slot = 0; positions && slot < count; slot++) {
+        positions[slot] = runner_position(sequence->engine->runner, &sequence->cached,
+                                          (int)layer_index, (int)kv_head, slot);
+    }
+    return (size_t)count;
+}
+
+bool tl_sequence_roll_back(tl_sequence *sequence, size_t length) {
+    const int kept = (int)MIN(length, tl_sequence_length(sequence));
+    const bool possible = kept == 0 || kept >= cache_settled_length(&sequence->cached);
+    if (possible) {
+        cache_roll_back(runner_cache(sequence->engine->runner), &sequence->cached, kept);
+    }
+    return possible;
 }
 
 static tl_status append_batches(tl_sequence *sequence, const tl_token *tokens, int count,
@@ -54,11 +88,13 @@ static tl_status append_batches(tl_sequence *sequence, const tl_token *tokens, i
     tl_engine *engine = sequence->engine;
     const size_t width = (size_t)engine->model->shape.vocabulary_size;
     for (int done = 0; done < count;) {
-        const int size = MIN(count - done, engine->batch_size);
+        const int room = rule_room(sequence->cached.rule, sequence->cached.length);
+        const int size = MIN(MIN(count - done, engine->batch_size), room);
         const int later = count - done - size;
         const int wanted = MIN(size, MAX(logit_rows - later, 0));
         rows_chain(engine->rows, 0, &sequence->cached, tokens + done, size, wanted);
         TRY(forward(engine->runner, engine->rows, size, logits, error));
+        TRY(runner_settle(engine->runner, &sequence->cached, error));
         if (wanted > 0) {
             logits += (size_t)wanted * width;
         }
@@ -70,7 +106,7 @@ static tl_status append_batches(tl_sequence *sequence, const tl_token *tokens, i
 tl_status tl_sequence_append(tl_sequence *sequence, const tl_token *tokens, size_t count,
                              float *logits, size_t logit_rows, tl_error *error) {
     const size_t length = tl_sequence_length(sequence);
-    const size_t context = tl_engine_context(sequence->engine);
+    const size_t context = tl_sequence_context(sequence);
     if (count > context - length) {
         return FAIL(error, TL_ERR_CONTEXT, "%zu tokens after %zu do not fit a context of %zu",
                     count, length, context);
@@ -81,10 +117,13 @@ tl_status tl_sequence_append(tl_sequence *sequence, const tl_token *tokens, size
                     logit_rows, count);
     }
     TRY(engine_check_tokens(sequence->engine, tokens, count, error));
+    if (length == 0) {
+        policy_set_prompt(&sequence->policy, (int)count);
+    }
     const tl_status status =
         append_batches(sequence, tokens, (int)count, logits, (int)logit_rows, error);
-    if (status != TL_OK) {
-        tl_sequence_roll_back(sequence, length);
+    if (status != TL_OK && !tl_sequence_roll_back(sequence, length)) {
+        tl_sequence_roll_back(sequence, 0);
     }
     return status;
 }
@@ -95,7 +134,7 @@ tl_status tl_draft_from_model(tl_token *draft, size_t *count, tl_sequence *seque
     const size_t width = sequence->engine->choosing.width;
     float *logits = calloc(width, sizeof *logits);
     tl_status status = logits ? TL_OK : FAIL_MEMORY(error);
-    *count = MIN(*count, tl_engine_context(sequence->engine) - length);
+    *count = MIN(*count, tl_sequence_context(sequence) - length);
     for (size_t i = 0; i < *count && status == TL_OK; i++) {
         status = tl_sequence_append(sequence, i > 0 ? &draft[i - 1] : &last, 1, logits, 1, error);
         status = status == TL_OK ? tl_sample_greedy(&draft[i], logits, width, error) : status;

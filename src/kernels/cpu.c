@@ -263,7 +263,8 @@ static void cpu_free(device *base) {
 }
 
 static const device_operations CPU_OPERATIONS = {
-    embed, keep, normalize, add_normalized, project, expand, cpu_store, cpu_attend, cpu_free,
+    embed,  keep,      normalize,  add_normalized, project,
+    expand, cpu_store, cpu_attend, cpu_observe,    cpu_free,
 };
 
 static bool allocate(cpu_device *self, const device_settings *settings) {

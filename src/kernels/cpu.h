@@ -6,12 +6,19 @@
 #include "base/pool.h"
 #include "kernels/device.h"
 
-// Neighbouring rows of one sequence, within one span, whose queries share each read of the cache.
+typedef enum view_kind { VIEW_FAR, VIEW_NEAR, VIEW_COUNT } view_kind;
+
+typedef struct index_range {
+    int first;
+    int count;
+} index_range;
+
+// Neighbouring rows of one sequence that see the same spans, so their queries share each read.
 typedef struct query_tile {
     int first;
     int count;
-    int skipped_spans;  // that lie before its window
-    int first_span;     // the spans that the tiles before it see, summed
+    index_range spans[VIEW_COUNT];
+    int first_span;  // the spans that the tiles before it see, summed
 } query_tile;
 
 typedef struct cpu_device {
@@ -30,12 +37,18 @@ static inline float *cpu_workspace(const cpu_device *self, int thread) {
     return (float *)(self->workspaces.data + self->workspace_bytes * (size_t)thread);
 }
 
-// How many floats of workspace the two operations below need.
+// How many floats of workspace the three operations below need.
 size_t cpu_attention_workspace(const attention_shape *shape);
 
 void cpu_store(device *base, const attention *job, const kv_place *places, int count);
 void cpu_attend(device *base, const attention *job, const kv_place *places, int count,
                 const operand *out);
+void cpu_observe(device *base, const attention *job, const kv_place *places, int count, float *paid,
+                 size_t stride);
+
+// Normalises one head of a row, if `how` has a gain, and rotates it, if there are `turns`.
+void cpu_turn_head(const cpu_device *self, const attention *job, const norm *how,
+                   const float *turns, int row, const float *x, float *out);
 
 // Fills the blocks of `rows` from its floats.
 void cpu_quantize(cpu_device *self, const operand *rows, int count);

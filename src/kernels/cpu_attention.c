@@ -1,10 +1,12 @@
-// Attention on the CPU device: writing the cache, and cutting the reading of it into tasks.
+// Attention on the CPU device: cuts the reading of the cache into tasks.
 //
 // A query's result is the merge, in ascending order, of its partials over spans of SPAN_TOKENS
-// positions. Whether one task does them all or each is a task of its own changes no bit.
+// entries, first the far ones and then the near. Whether one task does them all or each is a task
+// of its own changes no bit.
 #include <string.h>
 
 #include "base/sizes.h"
+#include "kernels/arithmetic.h"
 #include "kernels/cpu.h"
 
 enum {
@@ -19,6 +21,7 @@ typedef struct attention_job {
     int count;  // of places
     int tile_count;
     float *out;
+    size_t out_stride;  // when observing
 } attention_job;
 
 static int group_size(const attention_shape *shape) {
@@ -34,160 +37,136 @@ static size_t tile_floats(const attention_shape *shape, int rows) {
     return (size_t)rows * group_size(shape) * partial_size(shape->head_size);
 }
 
+// Queries, two sets of partials, and the weights of a span.
 size_t cpu_attention_workspace(const attention_shape *shape) {
-    return 3 * tile_floats(shape, most_tile_rows(shape));  // queries and two sets of partials
+    const int rows = most_tile_rows(shape);
+    return 3 * tile_floats(shape, rows) + (size_t)rows * group_size(shape) * SPAN_TOKENS;
 }
 
-static uint8_t *page_keys(const attention_job *job, const kv_place *place, int page, int head) {
-    const attention_shape *shape = &job->cpu->shape;
-    kv_page *holder = place->pages[(size_t)page * shape->layer_count + job->of.layer];
-    return holder->data + 2 * kv_half_bytes(shape) * head;
-}
+// The entries that a query sees from one slot.
+typedef struct view {
+    int first;
+    int end;
+    int from;
+} view;
 
-// Normalises and rotates one head of a row. Returns where the result is: `x` or `room`.
-static const float *place_head(const attention_job *job, const norm *how, int row, const float *x,
-                               float *room) {
-    const int size = job->cpu->shape.head_size;
-    if (how->gain) {
-        job->cpu->kernels->normalize(how, x, size, room);
-        x = room;
+static view view_of(const attention *job, const kv_place *place, view_kind kind) {
+    const int slot = place_slot(place, job->layer);
+    const int near_start = place->near_count > 0 ? MAX(0, slot + 1 - place->near_count) : 0;
+    view seen = {near_start, slot + 1, slot};
+    if (kind == VIEW_FAR) {
+        const int end = MIN(near_start, place->far_count);
+        seen = (view){0, end, end + place->near_count - 1};
     }
-    if (job->of.turns) {
-        const int turned = job->of.rotary_size;
-        job->cpu->kernels->rotate(x, job->of.turns + (size_t)row * turned, turned / 2, room);
-        if (turned < size) {
-            memmove(room + turned, x + turned, (size_t)(size - turned) * sizeof *x);
-        }
-        x = room;
-    }
-    return x;
+    seen.first = MAX(seen.first, job->window > 0 ? seen.from + 1 - job->window : 0);
+    return seen;
 }
 
-// `both` is a key and then a value, each `padded` elements of `size` bytes.
-INLINE void scatter(size_t size, const void *both, size_t padded, uint8_t *keys, size_t slot) {
-    const uint8_t *from = both;
-    uint8_t *values = keys + padded * PAGE_TOKENS * size;
-    for (size_t i = 0; i < padded; i++) {
-        memcpy(keys + (i * PAGE_TOKENS + slot) * size, from + i * size, size);
-    }
-    for (size_t i = 0; i < padded; i += PANEL_ROWS) {
-        memcpy(values + (i * PAGE_TOKENS + slot * PANEL_ROWS) * size, from + (padded + i) * size,
-               PANEL_ROWS * size);
-    }
+static index_range spans_of(view seen) {
+    const int first = seen.first / SPAN_TOKENS;
+    const bool any = seen.first < seen.end;
+    return any ? (index_range){first, DIVIDE_UP(seen.end, SPAN_TOKENS) - first} : (index_range){0};
 }
 
-static void store_head(const attention_job *job, const kv_place *place, int head, float *room) {
-    const attention_shape *shape = &job->cpu->shape;
-    const size_t padded = (size_t)padded_head_size(shape->head_size);
-    const size_t bytes = shape->head_size * sizeof(float);
-    const size_t at = ((size_t)place->row * shape->kv_head_count + head) * shape->head_size;
-    memset(room, 0, 2 * padded * sizeof(float));
-    memmove(room, place_head(job, job->of.key_norm, place->row, job->of.keys + at, room), bytes);
-    memcpy(room + padded, job->of.values + at, bytes);
-
-    uint8_t *keys = page_keys(job, place, place->position / PAGE_TOKENS, head);
-    const size_t slot = (size_t)place->position % PAGE_TOKENS;
-    if (shape->kv_type == BLOCK_F32) {
-        scatter(sizeof(float), room, padded, keys, slot);
-    } else {
-        uint16_t *halves = (uint16_t *)(room + 2 * padded);
-        job->cpu->kernels->narrow(room, (int)(2 * padded), halves);
-        scatter(sizeof *halves, halves, padded, keys, slot);
-    }
-}
-
-// Tasks go head by head here and below, so that a thread mostly reads what it wrote itself.
-static void store_task(void *context, int task, int thread) {
-    const attention_job *job = context;
-    const int runs = DIVIDE_UP(job->count, PAGE_TOKENS);
-    const int first = task % runs * PAGE_TOKENS;
-    for (int i = first; i < MIN(job->count, first + PAGE_TOKENS); i++) {
-        store_head(job, &job->places[i], task / runs, cpu_workspace(job->cpu, thread));
-    }
-}
-
-void cpu_store(device *base, const attention *job, const kv_place *places, int count) {
-    cpu_device *self = (cpu_device *)base;
-    attention_job shared = {self, *job, places, .count = count};
-    pool_run(self->pool, store_task, &shared,
-             self->shape.kv_head_count * DIVIDE_UP(count, PAGE_TOKENS));
-}
-
-static int first_seen(int position, int window) {
-    return window > 0 ? MAX(0, position + 1 - window) : 0;
+static int span_count(const query_tile *tile) {
+    return tile->spans[VIEW_FAR].count + tile->spans[VIEW_NEAR].count;
 }
 
 // Fills self->tiles, with one more that only has `first_span`, and returns how many there are.
-static int plan_tiles(cpu_device *self, const kv_place *places, int count, int window) {
+static int plan_tiles(cpu_device *self, const attention *job, const kv_place *places, int count) {
     int tiles = 0;
     int spans = 0;
     for (int i = 0; i < count; i++) {
-        const int skipped = first_seen(places[i].position, window) / SPAN_TOKENS;
-        const bool joins = i > 0 && skipped == self->tiles[tiles - 1].skipped_spans &&
-                           places[i].pages == places[i - 1].pages &&
-                           places[i].position / SPAN_TOKENS == places[i - 1].position / SPAN_TOKENS;
+        query_tile own = {i, 1, .first_span = spans};
+        own.spans[VIEW_FAR] = spans_of(view_of(job, &places[i], VIEW_FAR));
+        own.spans[VIEW_NEAR] = spans_of(view_of(job, &places[i], VIEW_NEAR));
+        const bool joins = i > 0 && places[i].pages == places[i - 1].pages &&
+                           memcmp(own.spans, self->tiles[tiles - 1].spans, sizeof own.spans) == 0;
         if (joins && self->tiles[tiles - 1].count < most_tile_rows(&self->shape)) {
             self->tiles[tiles - 1].count++;
         } else {
-            self->tiles[tiles++] = (query_tile){i, 1, skipped, spans};
-            spans += places[i].position / SPAN_TOKENS + 1 - skipped;
+            self->tiles[tiles++] = own;
+            spans += span_count(&own);
         }
     }
     self->tiles[tiles].first_span = spans;
     return tiles;
 }
 
-static int span_count(const query_tile *tile) {
-    return tile[1].first_span - tile->first_span;
+// Here and below, `index` counts the spans that the tile sees.
+static view_kind kind_of(const query_tile *tile, int index) {
+    return index < tile->spans[VIEW_FAR].count ? VIEW_FAR : VIEW_NEAR;
+}
+
+static int span_start(const query_tile *tile, int index) {
+    const view_kind kind = kind_of(tile, index);
+    const int before = kind == VIEW_NEAR ? tile->spans[VIEW_FAR].count : 0;
+    return (tile->spans[kind].first + index - before) * SPAN_TOKENS;
 }
 
 // Puts the tile's queries for one KV head in `queries`, as [row, group, head_size].
-static void gather_queries(const attention_job *job, const query_tile *tile, int head,
+static void gather_queries(const attention_job *job, const query_tile *tile, int head, int index,
                            float *queries) {
     const attention_shape *shape = &job->cpu->shape;
     const int size = shape->head_size;
+    const float *turns =
+        job->of.turns[kind_of(tile, index) == VIEW_FAR ? TURN_FAR_QUERY : TURN_OWN];
     for (int i = 0; i < tile->count; i++) {
         const int row = job->places[tile->first + i].row;
         const size_t first = (size_t)row * shape->head_count + (size_t)head * group_size(shape);
         for (int member = 0; member < group_size(shape); member++, queries += size) {
             const float *query = job->of.queries + (first + member) * size;
-            query = place_head(job, job->of.query_norm, row, query, queries);
-            job->cpu->kernels->scale(query, job->of.query_scale, size, queries);
+            cpu_turn_head(job->cpu, &job->of, job->of.query_norm, turns, row, query, queries);
+            job->cpu->kernels->scale(queries, job->of.query_scale, size, queries);
         }
     }
 }
 
-// `index` counts the spans that the tile sees.
-static void attend_span(const attention_job *job, const query_tile *tile, int head, int index,
-                        const float *queries, float *partials) {
+static void find_pages(span *part, const attention_job *job, const query_tile *tile, int head,
+                       int index) {
     const attention_shape *shape = &job->cpu->shape;
-    const kv_place *places = job->places + tile->first;
+    const kv_place *last = &job->places[tile->first + tile->count - 1];
+    const view_kind kind = kind_of(tile, index);
+    const bool grouped = kind == VIEW_FAR && shape->has_grouped_keys;
+    const size_t keys = page_part_offset(shape, head, grouped ? PART_GROUPED_KEYS : PART_KEYS);
+    const size_t values = page_part_offset(shape, head, PART_VALUES);
+    const int start = span_start(tile, index);
+    const int tokens = MIN(SPAN_TOKENS, view_of(&job->of, last, kind).end - start);
+    for (int i = 0; i < DIVIDE_UP(tokens, PAGE_TOKENS); i++) {
+        const uint8_t *page = place_page(last, shape, job->of.layer, start + i * PAGE_TOKENS);
+        part->keys[i] = page + keys;
+        part->values[i] = page + values;
+    }
+}
+
+// `weights` is NULL, or as in `span`.
+static void attend_span(const attention_job *job, const query_tile *tile, int head, int index,
+                        const float *queries, float *partials, float *weights) {
+    const attention_shape *shape = &job->cpu->shape;
     const int group = group_size(shape);
-    const int start = (tile->skipped_spans + index) * SPAN_TOKENS;
+    const int start = span_start(tile, index);
     int visible[TILE_QUERIES];
     int hidden[TILE_QUERIES];
     int positions[TILE_QUERIES];
     float slopes[TILE_QUERIES];
     span part = {shape->kv_type, shape->head_size, .visible = visible, .cap = job->of.score_cap};
-    part.hidden = job->of.window > 0 ? hidden : NULL;
     part.slopes = job->of.slopes ? slopes : NULL;
     part.positions = positions;
-    const int tokens = MIN(SPAN_TOKENS, places[tile->count - 1].position + 1 - start);
-    for (int page = 0; page < DIVIDE_UP(tokens, PAGE_TOKENS); page++) {
-        part.keys[page] = page_keys(job, places, start / PAGE_TOKENS + page, head);
-        part.values[page] = part.keys[page] + kv_half_bytes(shape);
-    }
+    find_pages(&part, job, tile, head, index);
     for (int first = 0; first < tile->count * group; first += TILE_QUERIES) {
         part.query_count = MIN(TILE_QUERIES, tile->count * group - first);
         for (int q = 0; q < part.query_count; q++) {
-            const int position = places[(first + q) / group].position;
-            positions[q] = position - start;
-            visible[q] = MIN(SPAN_TOKENS, position + 1 - start);
-            hidden[q] = MAX(0, first_seen(position, job->of.window) - start);
+            const kv_place *place = &job->places[tile->first + (first + q) / group];
+            const view seen = view_of(&job->of, place, kind_of(tile, index));
+            positions[q] = seen.from - start;
+            visible[q] = MIN(SPAN_TOKENS, seen.end - start);
+            hidden[q] = MAX(0, seen.first - start);
+            part.hidden = hidden[q] > 0 ? hidden : part.hidden;
             slopes[q] = job->of.slopes ? job->of.slopes[head * group + (first + q) % group] : 0;
         }
         part.queries = queries + (size_t)first * shape->head_size;
         part.partials = partials + first * partial_size(shape->head_size);
+        part.weights = weights ? weights + (size_t)first * SPAN_TOKENS : NULL;
         job->cpu->kernels->attend(&part);
     }
 }
@@ -214,20 +193,42 @@ static void finish_tile(const attention_job *job, const query_tile *tile, int he
     }
 }
 
+typedef struct workspace {
+    float *queries;
+    float *total;
+    float *next;
+    float *weights;
+} workspace;
+
+static workspace workspace_for(const attention_job *job, const query_tile *tile, int thread) {
+    const size_t size = tile_floats(&job->cpu->shape, tile->count);
+    float *start = cpu_workspace(job->cpu, thread);
+    return (workspace){start, start + size, start + 2 * size, start + 3 * size};
+}
+
+// Leaves the partials over all the tile's spans in `total`.
+static void attend_spans(const attention_job *job, const query_tile *tile, int head,
+                         const workspace *in) {
+    for (int index = 0; index < span_count(tile); index++) {
+        if (index == 0 || index == tile->spans[VIEW_FAR].count) {
+            gather_queries(job, tile, head, index, in->queries);
+        }
+        attend_span(job, tile, head, index, in->queries, index > 0 ? in->next : in->total,
+                    in->weights);
+        if (index > 0) {
+            merge_span(job, tile, in->total, in->next);
+        }
+    }
+}
+
 static void whole_task(void *context, int task, int thread) {
     const attention_job *job = context;
     const query_tile *tile = &job->cpu->tiles[task % job->tile_count];
     const int head = task / job->tile_count;
-    float *queries = cpu_workspace(job->cpu, thread);
-    float *total = queries + tile_floats(&job->cpu->shape, tile->count);
-    float *next = total + tile_floats(&job->cpu->shape, tile->count);
-    gather_queries(job, tile, head, queries);
-    attend_span(job, tile, head, 0, queries, total);
-    for (int index = 1; index < span_count(tile); index++) {
-        attend_span(job, tile, head, index, queries, next);
-        merge_span(job, tile, total, next);
-    }
-    finish_tile(job, tile, head, total);
+    workspace in = workspace_for(job, tile, thread);
+    in.weights = NULL;
+    attend_spans(job, tile, head, &in);
+    finish_tile(job, tile, head, in.total);
 }
 
 // Room for the partials of one span task. Every tile gets what the widest could need.
@@ -248,9 +249,9 @@ static void span_task(void *context, int task, int thread) {
         tile++;
     }
     float *queries = cpu_workspace(job->cpu, thread);
-    gather_queries(job, tile, head, queries);
+    gather_queries(job, tile, head, index - tile->first_span, queries);
     attend_span(job, tile, head, index - tile->first_span, queries,
-                (float *)job->cpu->partials.data + task * slot_floats(job));
+                (float *)job->cpu->partials.data + task * slot_floats(job), NULL);
 }
 
 static void merge_task(void *context, int task, int thread) {
@@ -278,8 +279,8 @@ void cpu_attend(device *base, const attention *job, const kv_place *places, int 
                 const operand *out) {
     cpu_device *self = (cpu_device *)base;
     const int heads = self->shape.kv_head_count;
-    const int tiles = plan_tiles(self, places, count, job->window);
-    attention_job shared = {self, *job, places, count, tiles, out->values};
+    const int tiles = plan_tiles(self, job, places, count);
+    attention_job shared = {self, *job, places, count, tiles, .out = out->values};
     if (spans_should_be_tasks(&shared)) {
         pool_run(self->pool, span_task, &shared, heads * total_spans(&shared));
         pool_run(self->pool, merge_task, &shared, heads * tiles);
@@ -287,4 +288,43 @@ void cpu_attend(device *base, const attention *job, const kv_place *places, int 
         pool_run(self->pool, whole_task, &shared, heads * tiles);
     }
     cpu_quantize(self, out, count);
+}
+
+// A weight is known only once every span has given its sum, so each span is scored twice.
+static void observe_tile(const attention_job *job, const query_tile *tile, int head, int thread) {
+    const attention_shape *shape = &job->cpu->shape;
+    const workspace in = workspace_for(job, tile, thread);
+    const int end = place_slot(&job->places[tile->first + tile->count - 1], job->of.layer) + 1;
+    memset(in.total, 0, 2 * tile_floats(shape, tile->count) * sizeof(float));
+    attend_spans(job, tile, head, &in);
+    for (int index = 0; index < span_count(tile); index++) {
+        const int start = span_start(tile, index);
+        float *paid = job->out + head * job->out_stride + start;
+        attend_span(job, tile, head, index, in.queries, in.next, in.weights);
+        for (size_t q = 0; q < (size_t)tile->count * group_size(shape); q++) {
+            const size_t at =
+                q * partial_size(shape->head_size) + padded_head_size(shape->head_size);
+            const float factor = exponential(in.next[at] - in.total[at]) / in.total[at + 1];
+            const float *weights = in.weights + q * SPAN_TOKENS;
+            for (int key = 0; key < MIN(SPAN_TOKENS, end - start); key++) {
+                paid[key] += weights[key] * factor;
+            }
+        }
+    }
+}
+
+static void observe_task(void *context, int head, int thread) {
+    const attention_job *job = context;
+    for (int i = 0; i < job->tile_count; i++) {
+        observe_tile(job, &job->cpu->tiles[i], head, thread);
+    }
+}
+
+void cpu_observe(device *base, const attention *job, const kv_place *places, int count, float *paid,
+                 size_t stride) {
+    cpu_device *self = (cpu_device *)base;
+    attention_job shared = {self, *job, places, count, .out_stride = stride};
+    shared.tile_count = plan_tiles(self, job, places, count);
+    shared.out = paid;
+    pool_run(self->pool, observe_task, &shared, self->shape.kv_head_count);
 }

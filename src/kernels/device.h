@@ -2,8 +2,7 @@
 #ifndef KERNELS_DEVICE_H
 #define KERNELS_DEVICE_H
 
-#include "base/memory.h"
-#include "kernels/kernels.h"
+#include "kernels/page.h"
 
 // Rows of activations on their way into matrices. Whoever makes them fills each form that is not
 // NULL: floats for float weights, blocks for quantised ones. Only `expand` can do without floats.
@@ -23,32 +22,31 @@ typedef struct projection {
     float cap;  // a result x becomes cap * tanh(x / cap); 0 for none
 } projection;
 
-typedef struct attention_shape {
-    int head_count;
-    int kv_head_count;
-    int head_size;
-    int layer_count;
-    block_type kv_type;
-} attention_shape;
-
-// PAGE_TOKENS positions of one layer: for each KV head its keys, then its values, as `span` says.
-typedef struct kv_page {
-    int references;
-    struct kv_page *next_free;
-    _Alignas(CACHE_LINE) uint8_t data[];
-} kv_page;
-
-// Half of one head's part of a page.
-static inline size_t kv_half_bytes(const attention_shape *shape) {
-    return block_bytes(shape->kv_type, (size_t)padded_head_size(shape->head_size) * PAGE_TOKENS);
-}
-
-// Where a row stands in a sequence.
+// Where a row stands in a sequence, and which of its entries it sees.
 typedef struct kv_place {
     kv_page *const *pages;  // the sequence's, as [page, layer]
+    const int *evicted;     // NULL, or for each layer the entries before the row that are gone
     int position;
     int row;
+    int lead;  // the row is stored only if its page also holds the entry this much later
+    // 0, or only this many of the last entries are near. Of the others it sees the first
+    // `far_count`, from no further than just past the near ones, with TURN_FAR_QUERY.
+    int near_count;
+    int far_count;
 } kv_place;
+
+// How many entries of that layer come before the row's.
+static inline int place_slot(const kv_place *place, int layer_index) {
+    return place->position - (place->evicted ? place->evicted[layer_index] : 0);
+}
+
+static inline uint8_t *place_page(const kv_place *place, const attention_shape *shape,
+                                  int layer_index, int slot) {
+    return place->pages[(size_t)(slot / PAGE_TOKENS) * shape->layer_count + layer_index]->data;
+}
+
+// The positions that one row is rotated to.
+typedef enum turn_use { TURN_OWN, TURN_FAR_QUERY, TURN_GROUPED_KEY, TURN_COUNT } turn_use;
 
 // One layer's attention. Heads are normalised, if the norm has a gain, and then rotated.
 typedef struct attention {
@@ -58,12 +56,12 @@ typedef struct attention {
     const float *values;   // [row, kv_head_count, head_size]
     const norm *query_norm;
     const norm *key_norm;
-    const float *turns;  // [row, rotary_size], as `rotate` takes them, or NULL
-    int rotary_size;     // the elements at the start of a head that are rotated
+    const float *turns[TURN_COUNT];  // [row, rotary_size], as `rotate` takes them, or NULL
+    int rotary_size;                 // the elements at the start of a head that are rotated
     float query_scale;
     float score_cap;      // or 0
     const float *slopes;  // [head_count] of ALiBi, or NULL
-    int window;           // the positions that a query sees, with its own; 0 for all
+    int window;           // the entries that a query sees, with its own; 0 for all
 } attention;
 
 typedef struct device device;
@@ -89,6 +87,10 @@ typedef struct device_operations {
     // Row i of `out` = the query of places[i] attending to its position and those before it.
     void (*attend)(device *self, const attention *job, const kv_place *places, int count,
                    const operand *out);
+    // Adds the attention that those queries pay each entry to `paid`, [kv_head_count, stride], one
+    // query after another. The places are of one sequence, and have no `near_count`.
+    void (*observe)(device *self, const attention *job, const kv_place *places, int count,
+                    float *paid, size_t stride);
     void (*free)(device *self);
 } device_operations;
 

@@ -12,7 +12,17 @@ enum {
     PAGE_TOKENS = PANEL_ROWS,  // so that a page of keys is a float panel
     SPAN_PAGES = 8,
     SPAN_TOKENS = SPAN_PAGES * PAGE_TOKENS,
+    STRIP_ELEMENTS = PAGE_TOKENS * PANEL_ROWS,  // see page.h
 };
+
+// Of a float type, or of Q8_0's codes.
+static inline size_t element_bytes(block_type type) {
+    return type == BLOCK_F32 ? 4 : type == BLOCK_Q8_0 ? 1 : 2;
+}
+
+static inline size_t strip_bytes(block_type type) {
+    return STRIP_ELEMENTS * element_bytes(type) + (type == BLOCK_Q8_0 ? SCALE_BYTES : 0);
+}
 
 // 32 activations, quantised: value i is scale * codes[i].
 typedef struct input_block {
@@ -42,10 +52,10 @@ typedef struct product {
     size_t out_stride;
 } product;
 
-// Some queries against the keys of one span: up to SPAN_TOKENS positions of one KV head.
-// A page of keys is [head_size][token]; one of values is [column / 32][token][column % 32].
+// Some queries against the keys of one span: up to SPAN_TOKENS entries of one KV head, which lie as
+// page.h says.
 typedef struct span {
-    block_type type;  // F16 or F32
+    block_type type;  // F16, F32 or Q8_0
     int head_size;
     const uint8_t *keys[SPAN_PAGES];
     const uint8_t *values[SPAN_PAGES];
@@ -57,8 +67,11 @@ typedef struct span {
     float cap;             // a score x becomes cap * tanh(x / cap)
     const float *slopes;   // [query_count]: a score loses this for each position of distance
     const int *positions;  // [query_count], with slopes: of the queries, counted from the first key
-    const int
-        *hidden;  // [query_count], ascending: the keys before a query's window; below `visible`
+    // [query_count], ascending: the keys before a query's window, which are fewer than `visible`.
+    const int *hidden;
+    // NULL, or [query_count, SPAN_TOKENS]: gets each key's weight, 0 where it is not seen. The
+    // values are then not read, and a partial is only its last two numbers.
+    float *weights;
 } span;
 
 // A partial is attention over some of the keys: the weighted sum of their values, padded to whole

@@ -135,20 +135,60 @@ static float adjust_score(const span *job, int q, int key, float score) {
     return job->slopes ? fmaf((float)(key - job->positions[q]), job->slopes[q], score) : score;
 }
 
+// Element `index` of a strip: a float, or a code.
+static float strip_element(block_type type, const uint8_t *strip, int index) {
+    return type == BLOCK_Q8_0 ? (float)(int8_t)strip[index]
+                              : read_float(type, strip, (size_t)index);
+}
+
+static float strip_scale(const uint8_t *strip, int slot) {
+    return read_float(BLOCK_F16, strip + STRIP_ELEMENTS, (size_t)slot);
+}
+
+// Floats make one chain of fused multiply-adds. Codes make one for each strip, which one more
+// scales and adds.
+static float score_key(const span *job, const float *query, int key) {
+    const int slot = key % PAGE_TOKENS;
+    const uint8_t *strip = job->keys[key / PAGE_TOKENS];
+    float chain = 0;
+    float scaled = 0;
+    for (int first = 0; first < job->head_size; first += PANEL_ROWS) {
+        for (int i = 0; i < MIN(PANEL_ROWS, job->head_size - first); i++) {
+            const float element = strip_element(job->type, strip, i * PAGE_TOKENS + slot);
+            chain = fmaf(element, query[first + i], chain);
+        }
+        if (job->type == BLOCK_Q8_0) {
+            scaled = fmaf(chain, strip_scale(strip, slot), scaled);
+            chain = 0;
+        }
+        strip += strip_bytes(job->type);
+    }
+    return job->type == BLOCK_Q8_0 ? scaled : chain;
+}
+
+// The scale of codes goes into their weight.
+static float mix_values(const span *job, const float *weights, int first, int end, int column) {
+    float sum = 0;
+    for (int key = first; key < end; key++) {
+        const int slot = key % PAGE_TOKENS;
+        const uint8_t *strip =
+            job->values[key / PAGE_TOKENS] + column / PANEL_ROWS * strip_bytes(job->type);
+        const float scale = job->type == BLOCK_Q8_0 ? strip_scale(strip, slot) : 1;
+        const float value =
+            strip_element(job->type, strip, slot * PANEL_ROWS + column % PANEL_ROWS);
+        sum = fmaf(value, weights[key] * scale, sum);
+    }
+    return sum;
+}
+
 static void attend_one(const span *job, int q, float *partial) {
     const float *query = job->queries + (size_t)q * job->head_size;
     const int hidden = hidden_keys(job, q);
     const int visible = job->visible[q];
-    float weights[SPAN_TOKENS];
+    float weights[SPAN_TOKENS] = {0};
     float highest = -INFINITY;
     for (int key = hidden; key < visible; key++) {
-        const uint8_t *page = job->keys[key / PAGE_TOKENS];
-        float score = 0;
-        for (size_t i = 0; i < (size_t)job->head_size; i++) {
-            const float element = read_float(job->type, page, i * PAGE_TOKENS + key % PAGE_TOKENS);
-            score = fmaf(element, query[i], score);
-        }
-        weights[key] = adjust_score(job, q, key, score);
+        weights[key] = adjust_score(job, q, key, score_key(job, query, key));
         highest = larger(weights[key], highest);
     }
     float sums[SUM_LANES] = {0};
@@ -157,17 +197,15 @@ static void attend_one(const span *job, int q, float *partial) {
         sums[key % SUM_LANES] += weights[key];
     }
     const int size = padded_head_size(job->head_size);
-    for (int i = 0; i < size; i++) {
-        partial[i] = 0;
-        for (int key = hidden; key < visible; key++) {
-            const int at =
-                (i / PANEL_ROWS * PAGE_TOKENS + key % PAGE_TOKENS) * PANEL_ROWS + i % PANEL_ROWS;
-            const float element = read_float(job->type, job->values[key / PAGE_TOKENS], at);
-            partial[i] = fmaf(element, weights[key], partial[i]);
-        }
-    }
     partial[size] = highest;
     partial[size + 1] = add_lanes(sums);
+    if (job->weights) {
+        memcpy(job->weights + (size_t)q * SPAN_TOKENS, weights, sizeof weights);
+        return;
+    }
+    for (int i = 0; i < size; i++) {
+        partial[i] = mix_values(job, weights, hidden, visible, i);
+    }
 }
 
 static void attend(const span *job) {

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/sizes.h"
-#include "kernels/device.h"
+#include "kernels/page.h"
 
 enum { SLAB_BYTES = 64 << 20 };  // of addresses; memory is taken as pages are touched
 
@@ -30,7 +30,7 @@ tl_status cache_new(kv_cache **out, const attention_shape *shape, tl_error *erro
     }
     self->shape = *shape;
     self->layers = (size_t)shape->layer_count;
-    self->page_bytes = sizeof(kv_page) + 2 * kv_half_bytes(shape) * shape->kv_head_count;
+    self->page_bytes = sizeof(kv_page) + page_size(shape);
     *out = self;
     return TL_OK;
 }
@@ -62,18 +62,18 @@ static bool add_slab(kv_cache *self) {
     return true;
 }
 
-// Sees to it that a page for every layer can be taken.
-static bool stock_pages(kv_cache *self) {
-    while (self->free_count < self->layers) {
+// Sees to it that `count` pages can be taken.
+static tl_status stock_pages(kv_cache *self, size_t count, tl_error *error) {
+    while (self->free_count < count) {
         const bool fits = self->slab_count > 0 && self->slab_used + self->page_bytes <=
                                                       self->slabs[self->slab_count - 1].size;
         if (!fits && !add_slab(self)) {
-            return false;
+            return FAIL(error, TL_ERR_MEMORY, "out of memory for the KV cache");
         }
         add_free_page(self, (kv_page *)(self->slabs[self->slab_count - 1].data + self->slab_used));
         self->slab_used += self->page_bytes;
     }
-    return true;
+    return TL_OK;
 }
 
 static kv_page *take_page(kv_cache *self) {
@@ -102,27 +102,124 @@ static bool reserve_table(kv_sequence *sequence, size_t size) {
            array_grow(&sequence->pages, &sequence->capacity, size, sizeof(kv_page *));
 }
 
+static int pages_for(int entries) {
+    return (int)DIVIDE_UP((size_t)entries, PAGE_TOKENS);
+}
+
+static kv_page **table_entry(const kv_cache *self, const kv_sequence *sequence, int layer,
+                             int page) {
+    return &sequence->pages[(size_t)page * self->layers + layer];
+}
+
+static int most_held(const kv_cache *self, const kv_sequence *sequence) {
+    int most = 0;
+    for (int layer = 0; layer < self->shape.layer_count; layer++) {
+        most = MAX(most, cache_held(sequence, layer));
+    }
+    return most;
+}
+
+// Of the pages from `first` to `end`.
+static size_t count_shared(const kv_cache *self, const kv_sequence *sequence, int layer, int first,
+                           int end) {
+    size_t count = 0;
+    for (int page = first; page < end; page++) {
+        count += (*table_entry(self, sequence, layer, page))->references > 1;
+    }
+    return count;
+}
+
+// Takes a page from the stock if this one is shared.
+static void own_page(kv_cache *self, kv_page **entry) {
+    if ((*entry)->references > 1) {
+        kv_page *page = take_page(self);
+        memcpy(page->data, (*entry)->data, cache_page_size(self));
+        release_page(self, *entry);
+        *entry = page;
+    }
+}
+
+static void release_pages(kv_cache *self, kv_sequence *sequence, int layer, int kept_entries) {
+    for (int page = pages_for(cache_held(sequence, layer)); page > pages_for(kept_entries);) {
+        release_page(self, *table_entry(self, sequence, layer, --page));
+    }
+}
+
+// The pages that a layer takes on growing to `entries`.
+static size_t pages_to_grow(const kv_cache *self, const kv_sequence *sequence, int layer,
+                            int entries) {
+    const int held = cache_held(sequence, layer);
+    return (size_t)(pages_for(entries) - pages_for(held)) +
+           count_shared(self, sequence, layer, held / PAGE_TOKENS, pages_for(held));
+}
+
 tl_status cache_extend(kv_cache *self, kv_sequence *sequence, tl_error *error) {
-    const size_t size = table_size(self, sequence->length + 1);
-    if (!reserve_table(sequence, size)) {
+    if (!reserve_table(sequence, table_size(self, most_held(self, sequence) + 1))) {
         return FAIL_MEMORY(error);
     }
-    kv_page **last = sequence->pages + size - self->layers;
-    const bool begun = sequence->length % PAGE_TOKENS != 0;
-    if (!begun || last[0]->references > 1) {
-        if (!stock_pages(self)) {
-            return FAIL(error, TL_ERR_MEMORY, "out of memory for the KV cache");
-        }
-        for (size_t i = 0; i < self->layers; i++) {
-            kv_page *page = take_page(self);
-            if (begun) {
-                memcpy(page->data, last[i]->data, self->page_bytes - sizeof *page);
-                release_page(self, last[i]);
-            }
-            last[i] = page;
+    size_t needed = 0;
+    for (int layer = 0; layer < self->shape.layer_count; layer++) {
+        needed += pages_to_grow(self, sequence, layer, cache_held(sequence, layer) + 1);
+    }
+    TRY(stock_pages(self, needed, error));
+    for (int layer = 0; needed > 0 && layer < self->shape.layer_count; layer++) {
+        const int held = cache_held(sequence, layer);
+        kv_page **last = table_entry(self, sequence, layer, held / PAGE_TOKENS);
+        if (held % PAGE_TOKENS == 0) {
+            *last = take_page(self);
+        } else {
+            own_page(self, last);
         }
     }
     sequence->length++;
+    return TL_OK;
+}
+
+// Entries only move down, so none is overwritten before it is read. Neighbours move together.
+static void compact_head(const kv_cache *self, const kv_sequence *sequence, int layer, int head,
+                         const int32_t *kept, int count) {
+    for (int to = 0, run = 1; to < count; to += run) {
+        const int from = kept[to];
+        const int room = PAGE_TOKENS - MAX(to % PAGE_TOKENS, from % PAGE_TOKENS);
+        for (run = 1; run < MIN(room, count - to) && kept[to + run] == from + run;) {
+            run++;
+        }
+        if (from != to) {
+            page_move(
+                &self->shape, head, (*table_entry(self, sequence, layer, to / PAGE_TOKENS))->data,
+                to % PAGE_TOKENS, (*table_entry(self, sequence, layer, from / PAGE_TOKENS))->data,
+                from % PAGE_TOKENS, run);
+        }
+    }
+}
+
+tl_status cache_evict(kv_cache *self, kv_sequence *sequence, kv_ledger *next, const int32_t *kept,
+                      tl_error *error) {
+    size_t needed = 0;
+    for (int layer = 0; layer < self->shape.layer_count; layer++) {
+        const int count = sequence->length - next->evicted[layer];
+        const int rewritten = count < cache_held(sequence, layer) ? pages_for(count) : 0;
+        needed += count_shared(self, sequence, layer, 0, rewritten);
+    }
+    TRY(stock_pages(self, needed, error));
+    const int heads = self->shape.kv_head_count;
+    for (int layer = 0; layer < self->shape.layer_count; layer++) {
+        const int count = sequence->length - next->evicted[layer];
+        if (count == cache_held(sequence, layer)) {
+            continue;
+        }
+        for (int page = 0; page < pages_for(count); page++) {
+            own_page(self, table_entry(self, sequence, layer, page));
+        }
+        for (int head = 0; head < heads; head++) {
+            const size_t row = ((size_t)layer * heads + head) * next->stride;
+            compact_head(self, sequence, layer, head, kept + row, count);
+        }
+        release_pages(self, sequence, layer, count);
+    }
+    ledger_release(sequence->ledger);
+    sequence->ledger = ledger_share(next);
+    queries_cut(&sequence->queries, 0);
     return TL_OK;
 }
 
@@ -143,7 +240,21 @@ tl_status cache_excerpt(kv_cache *self, kv_sequence *part, const kv_sequence *so
 
 tl_status cache_fork(kv_cache *self, kv_sequence *copy, const kv_sequence *source, int length,
                      tl_error *error) {
-    return cache_excerpt(self, copy, source, 0, length, error);
+    if (!reserve_table(copy, table_size(self, most_held(self, source)))) {
+        return FAIL_MEMORY(error);
+    }
+    copy->length = length;
+    copy->rule = source->rule;
+    copy->ledger = length > 0 ? ledger_share(source->ledger) : NULL;
+    copy->queries = queries_share(source->queries, length);
+    for (int layer = 0; layer < self->shape.layer_count; layer++) {
+        for (int page = 0; page < pages_for(cache_held(copy, layer)); page++) {
+            kv_page *shared = *table_entry(self, source, layer, page);
+            shared->references++;
+            *table_entry(self, copy, layer, page) = shared;
+        }
+    }
+    return TL_OK;
 }
 
 tl_status cache_splice(kv_cache *self, kv_sequence *sequence, int start, const kv_sequence *part,
@@ -164,13 +275,16 @@ tl_status cache_splice(kv_cache *self, kv_sequence *sequence, int start, const k
 }
 
 void cache_roll_back(kv_cache *self, kv_sequence *sequence, int length) {
-    for (size_t i = table_size(self, sequence->length); i > table_size(self, length); i--) {
-        release_page(self, sequence->pages[i - 1]);
+    const int dropped = MAX(sequence->length - length, 0);
+    for (int layer = 0; dropped > 0 && layer < self->shape.layer_count; layer++) {
+        release_pages(self, sequence, layer, MAX(cache_held(sequence, layer) - dropped, 0));
     }
-    sequence->length = MIN(sequence->length, length);
+    sequence->length -= dropped;
+    queries_cut(&sequence->queries, length);
     if (length == 0) {
         free(sequence->pages);
-        *sequence = (kv_sequence){0};
+        ledger_release(sequence->ledger);
+        *sequence = (kv_sequence){.rule = sequence->rule};
     }
 }
 
@@ -186,15 +300,31 @@ size_t cache_bytes_for(const kv_cache *self, size_t length) {
     return cache_page_count(self, length) * self->page_bytes;
 }
 
-size_t cache_growth(const kv_cache *self, const kv_sequence *sequence, size_t length) {
-    const size_t held = (size_t)sequence->length;
-    if (length <= held) {
-        return 0;
+size_t cache_peak_bytes(const attention_shape *shape, const kv_rule *rule, int length) {
+    size_t pages = 0;
+    for (int layer = 0; layer < shape->layer_count; layer++) {
+        pages += (size_t)pages_for(rule_most_held(rule, layer, length));
     }
-    const bool copies = held % PAGE_TOKENS != 0 &&
-                        sequence->pages[table_size(self, sequence->length) - 1]->references > 1;
-    return cache_bytes_for(self, length) - cache_bytes_for(self, held) +
-           cache_bytes_for(self, copies);
+    return pages * (sizeof(kv_page) + page_size(shape));
+}
+
+const attention_shape *cache_shape(const kv_cache *self) {
+    return &self->shape;
+}
+
+size_t cache_growth(const kv_cache *self, const kv_sequence *sequence, size_t length) {
+    const int added = (int)length - sequence->length;
+    const kv_rule *rule = sequence->rule;
+    const bool evicts = rule_next_eviction(rule, cache_settled_length(sequence)) < (int)length;
+    size_t pages = 0;
+    for (int layer = 0; added > 0 && layer < self->shape.layer_count; layer++) {
+        const int held = cache_held(sequence, layer);
+        const int most = MIN(held + added, rule_most_held(rule, layer, (int)length));
+        const int rewritten = evicts ? MIN(held, rule->budget(rule, layer)) : 0;
+        pages += pages_to_grow(self, sequence, layer, most) +
+                 count_shared(self, sequence, layer, 0, pages_for(rewritten));
+    }
+    return pages * self->page_bytes;
 }
 
 size_t cache_page_count(const kv_cache *self, size_t length) {
@@ -205,23 +335,17 @@ size_t cache_page_size(const kv_cache *self) {
     return self->page_bytes - sizeof(kv_page);
 }
 
-// `half` is groups of PAGE_TOKENS positions, each position `size` bytes.
-static void clear_from(uint8_t *half, size_t half_bytes, size_t size, size_t first) {
-    for (size_t group = 0; group < half_bytes; group += PAGE_TOKENS * size) {
-        memset(half + group + first * size, 0, (PAGE_TOKENS - first) * size);
-    }
-}
-
 // The rest of a last page holds what some other sequence left there.
 void cache_read_page(const kv_cache *self, const kv_sequence *sequence, size_t index, size_t length,
                      uint8_t *out) {
-    memcpy(out, sequence->pages[index]->data, cache_page_size(self));
     const size_t filled = length - index / self->layers * PAGE_TOKENS;
-    const size_t half = kv_half_bytes(&self->shape);
-    const size_t value = block_bytes(self->shape.kv_type, 1);
-    for (size_t at = 0; at < cache_page_size(self) && filled < PAGE_TOKENS; at += 2 * half) {
-        clear_from(out + at, half, value, filled);
-        clear_from(out + at + half, half, PANEL_ROWS * value, filled);
+    if (filled >= PAGE_TOKENS) {
+        memcpy(out, sequence->pages[index]->data, cache_page_size(self));
+        return;
+    }
+    memset(out, 0, cache_page_size(self));
+    for (int head = 0; head < self->shape.kv_head_count; head++) {
+        page_move(&self->shape, head, out, 0, sequence->pages[index]->data, 0, (int)filled);
     }
 }
 

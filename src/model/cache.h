@@ -2,18 +2,33 @@
 #ifndef MODEL_CACHE_H
 #define MODEL_CACHE_H
 
-#include "base/error.h"
+#include "model/ledger.h"
+#include "model/rule.h"
 
 struct attention_shape;
 
 typedef struct kv_cache kv_cache;
 
-// The keys and values of a run of tokens. Starts as {0}; rolling back to 0 frees all it holds.
+// The keys and values of a run of tokens. Starts as {0}, or with only a rule; rolling back to 0
+// frees all it holds.
 typedef struct kv_sequence {
     int length;
-    struct kv_page **pages;  // [page, layer]
+    struct kv_page **pages;  // [page, layer]; layers that have evicted more end sooner
     size_t capacity;
+    const kv_rule *rule;  // or NULL; it must outlive the sequence and its forks
+    kv_ledger *ledger;    // NULL before its first stop
+    kv_query *queries;    // the last that waits for the next
 } kv_sequence;
+
+// The entries in one layer.
+static inline int cache_held(const kv_sequence *sequence, int layer_index) {
+    return sequence->length - (sequence->ledger ? sequence->ledger->evicted[layer_index] : 0);
+}
+
+// A fork or a roll back, unless it is to 0, keeps at least this many tokens.
+static inline int cache_settled_length(const kv_sequence *sequence) {
+    return sequence->ledger ? sequence->ledger->length : 0;
+}
 
 // Takes no memory for pages until a sequence grows.
 tl_status cache_new(kv_cache **out, const struct attention_shape *shape, tl_error *error);
@@ -25,6 +40,13 @@ tl_status cache_extend(kv_cache *self, kv_sequence *sequence, tl_error *error);
 // Makes the empty sequence `copy` hold the first `length` tokens of `source`. Copies no page.
 tl_status cache_fork(kv_cache *self, kv_sequence *copy, const kv_sequence *source, int length,
                      tl_error *error);
+
+// Makes `next` the sequence's ledger, and keeps only the entries that `kept` lists, which is laid
+// out as the ledger's positions. After a failure nothing has changed.
+tl_status cache_evict(kv_cache *self, kv_sequence *sequence, kv_ledger *next, const int32_t *kept,
+                      tl_error *error);
+
+// The next two, and those for files, are for sequences that have evicted nothing.
 
 // Makes the empty `part` hold `length` tokens of one page of `source`, which begins at `start`.
 tl_status cache_excerpt(kv_cache *self, kv_sequence *part, const kv_sequence *source, int start,
@@ -47,7 +69,12 @@ size_t cache_bytes_taken(const kv_cache *self);
 // The memory of a sequence of `length` tokens that shares nothing.
 size_t cache_bytes_for(const kv_cache *self, size_t length);
 
-// The memory that `sequence` takes on growing to `length`.
+// The most that such a sequence takes on its way there, under `rule` or none.
+size_t cache_peak_bytes(const struct attention_shape *shape, const kv_rule *rule, int length);
+
+const struct attention_shape *cache_shape(const kv_cache *self);
+
+// The most memory that `sequence` takes on growing to `length`.
 size_t cache_growth(const kv_cache *self, const kv_sequence *sequence, size_t length);
 
 // For files. A sequence of `length` tokens is cache_page_count pages of cache_page_size bytes.

@@ -1,6 +1,5 @@
 // Describes a model as JSON. A builder gives NULL when out of memory, which json_pack passes on.
 #include "model/plan.h"
-#include "model/text.h"
 
 typedef struct type_total {
     json_int_t tensors;
@@ -74,7 +73,7 @@ static json_t *describe_generation(const generation_settings *settings) {
                      "end_tokens", end_tokens);
 }
 
-static json_t *describe(const model_plan *plan) {
+json_t *plan_describe(const model_plan *plan) {
     const tl_model *model = plan->model;
     const model_shape *shape = &model->shape;
     json_t *notes = json_array();
@@ -102,20 +101,4 @@ static json_t *describe(const model_plan *plan) {
                      "generation", describe_generation(&model->generation),                  //
                      "notes", notes,                                                         //
                      "tensors", describe_tensors(plan->source.tensors));
-}
-
-tl_status tl_model_describe(char **json, const char *path, tl_error *error) {
-    model_plan plan;
-    tl_status status = plan_open(&plan, path, error);
-    if (status == TL_OK) {
-        status = model_read_text(plan.model, &plan.source, error);
-    }
-    if (status == TL_OK) {
-        json_t *description = describe(&plan);
-        *json = json_dumps(description, JSON_REAL_PRECISION(15));
-        json_decref(description);
-        status = *json ? TL_OK : FAIL_MEMORY(error);
-    }
-    plan_close(&plan);
-    return status;
 }

@@ -54,20 +54,8 @@ static attention remember(const pass *p, const layer *l, int index) {
         {&l->value, .out = memory->values},
     };
     p->run->project(p->device, &normed, p->rows, parts, 3);
-    const attention heads = {
-        .layer = index,
-        .queries = memory->queries,
-        .keys = memory->keys,
-        .values = memory->values,
-        .query_norm = &l->query_norm,
-        .key_norm = &l->key_norm,
-        .turns = memory->turns[l->rotation],
-        .rotary_size = memory->model->rotary_size,
-        .query_scale = memory->model->scales.query,
-        .score_cap = memory->model->scales.score_cap,
-        .slopes = memory->model->slopes,
-        .window = l->window,
-    };
+    query_keep_layer(memory, p->rows, index);
+    const attention heads = runner_attention(memory, index);
     p->run->store(p->device, &heads, memory->places, memory->place_count);
     return heads;
 }

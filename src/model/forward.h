@@ -8,11 +8,26 @@
 // What passes over one model need: a device, a KV cache and working memory.
 typedef struct runner runner;
 
+enum { ENDLESS_CONTEXT = 1 << 30 };  // beyond it, angles lose their precision
+
+// Self-Extend (Jin 2024, arXiv 2401.01325): beyond the window, positions count in groups.
+typedef struct extension {
+    int group;  // 0 for none
+    int window;
+} extension;
+
+// The longest sequence in which no distance is new to the model.
+int extended_context(const tl_model *model, extension by);
+
+// The same under a rule, which may be NULL, for a runner that otherwise reaches `context`.
+int context_under(const tl_model *model, const kv_rule *rule, int context);
+
 typedef struct runner_settings {
     int threads;
-    const char *isa;       // "auto", or the name of a table of kernels
-    int batch_size;        // the most rows in a pass
-    block_type kv_type;    // BLOCK_F16 or BLOCK_F32
+    const char *isa;     // "auto", or the name of a table of kernels
+    int batch_size;      // the most rows in a pass
+    block_type kv_type;  // BLOCK_F16, BLOCK_F32 or BLOCK_Q8_0
+    extension self_extend;
     const runner *beside;  // NULL, or one that outlives this one and lends it its threads
 } runner_settings;
 
@@ -39,6 +54,9 @@ typedef struct row {
     taps hidden;
 } row;
 
+// The shape of the cache that a runner with these settings has.
+struct attention_shape runner_cache_shape(const tl_model *model, const runner_settings *settings);
+
 // Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set. `model` must outlive it.
 tl_status runner_new(runner **out, const tl_model *model, const runner_settings *settings,
                      tl_error *error);
@@ -51,9 +69,16 @@ kv_cache *runner_cache(runner *self);
 // The instruction set in use, never "auto".
 const char *runner_isa(const runner *self);
 
+// Evicts and counts what is due, if the sequence stands at a stop of its rule. `forward` does so
+// before it adds a row there. After a failure nothing has changed.
+tl_status runner_settle(runner *self, kv_sequence *sequence, tl_error *error);
+
+// The position of the token whose entry is in that slot.
+int runner_position(const runner *self, const kv_sequence *sequence, int layer, int head, int slot);
+
 // Appends 1 to batch_size rows to their sequences. `logits` gets [rows that want them,
 // vocabulary_size], in row order; a row's bits do not depend on the other rows.
-// A bad token or position fails with TL_ERR_ARGUMENT. After any failure no sequence has changed.
+// A bad token or position fails with TL_ERR_ARGUMENT. After any failure no sequence has grown.
 tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error);
 
 // The logits [count, vocabulary_size] that the output matrix makes of hidden `states`

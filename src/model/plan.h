@@ -35,6 +35,9 @@ tl_status plan_open(model_plan *out, const char *path, tl_error *error);
 // Says how `format` orders the rows of a placement that has its part, layer, first row and target.
 void plan_arrange(placement *place, const model_config *config, source_format format);
 
+// The description of docs/models.md, apart from its cache. NULL without memory.
+json_t *plan_describe(const model_plan *plan);
+
 // Frees the model too, unless the caller took it and left NULL.
 void plan_close(model_plan *self);
 

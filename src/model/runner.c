@@ -1,9 +1,8 @@
-// A runner's memory, and the plan of a pass: which row goes where in the cache.
+// A runner's memory, and how far it reaches.
 #include "model/runner.h"
 
 #include <stdlib.h>
 
-#include "base/elementary.h"
 #include "base/sizes.h"
 
 // Hands out consecutive parts of a region. Without one, it only measures.
@@ -36,7 +35,9 @@ static size_t lay_out(runner *self) {
     self->keys = carve(&from, kv_width, sizeof(float));
     self->values = carve(&from, kv_width, sizeof(float));
     for (int i = 0; i < self->model->rotation_count; i++) {
-        self->turns[i] = carve(&from, (size_t)self->model->rotary_size, sizeof(float));
+        for (int use = 0; use < TURN_COUNT; use++) {
+            self->turns[i][use] = carve(&from, (size_t)self->model->rotary_size, sizeof(float));
+        }
     }
     self->normed = carve_operand(&from, shape->width);
     self->mixed = carve_operand(&from, query_width);
@@ -45,8 +46,34 @@ static size_t lay_out(runner *self) {
     self->positions = carve(&from, 1, sizeof(int));
     self->wanted = carve(&from, 1, sizeof(int));
     self->masks = carve(&from, 1, sizeof *self->masks);
+    self->waiting = carve(&from, 1, sizeof *self->waiting);
     self->places = carve(&from, PAGE_TOKENS, sizeof(kv_place));
     return from.used;
+}
+
+int extended_context(const tl_model *model, extension by) {
+    const int trained = model->shape.context;
+    if (by.group == 0) {
+        return trained;
+    }
+    const int64_t groups = trained - by.window + by.window / by.group;
+    return (int)MIN(groups * by.group, ENDLESS_CONTEXT);
+}
+
+// Sinks keep every distance within the budget, but a learned position has only its own row.
+int context_under(const tl_model *model, const kv_rule *rule, int context) {
+    if (!rule || rule->recent == 0 || rule_intact_length(rule) > context) {
+        return context;
+    }
+    return model->position_embedding.data ? model->shape.context : ENDLESS_CONTEXT;
+}
+
+attention_shape runner_cache_shape(const tl_model *model, const runner_settings *settings) {
+    const model_shape *shape = &model->shape;
+    return (attention_shape){
+        shape->head_count,  shape->kv_head_count, shape->head_size,
+        shape->layer_count, settings->kv_type,    settings->self_extend.group > 0,
+    };
 }
 
 static tl_status equip(runner *self, const runner_settings *settings, tl_error *error) {
@@ -57,8 +84,7 @@ static tl_status equip(runner *self, const runner_settings *settings, tl_error *
         .most_rows = settings->batch_size,
         .width = shape->width,
         .beside = settings->beside ? settings->beside->device : NULL,
-        .shape = {shape->head_count, shape->kv_head_count, shape->head_size, shape->layer_count,
-                  settings->kv_type},
+        .shape = runner_cache_shape(self->model, settings),
     };
     TRY(cpu_device_new(&self->device, &wanted, error));
     TRY(cache_new(&self->cache, &wanted.shape, error));
@@ -76,6 +102,7 @@ tl_status runner_new(runner **out, const tl_model *model, const runner_settings 
         return FAIL_MEMORY(error);
     }
     *self = (runner){.model = model, .batch_size = settings->batch_size};
+    self->self_extend = settings->self_extend;
     const tl_status status = equip(self, settings, error);
     if (status != TL_OK) {
         runner_free(self);
@@ -105,107 +132,22 @@ const char *runner_isa(const runner *self) {
     return self->device->isa;
 }
 
-static bool starts_branch(const row *rows, int index) {
-    return rows[index].parent >= 0 && rows[rows[index].parent].sequence != rows[index].sequence;
-}
-
-static tl_status check_row(const runner *self, const row *rows, int index, tl_error *error) {
-    const model_shape *shape = &self->model->shape;
-    const row *it = &rows[index];
-    if (it->token < 0 || it->token >= shape->vocabulary_size) {
-        return FAIL(error, TL_ERR_ARGUMENT, "token %d is outside the vocabulary of %d", it->token,
-                    shape->vocabulary_size);
-    }
-    if (it->position >= shape->context) {
-        return FAIL(error, TL_ERR_ARGUMENT, "position %d is past the model's context of %d",
-                    it->position, shape->context);
-    }
-    const bool follows =
-        it->parent < 0 || (it->parent < index && rows[it->parent].position + 1 == it->position);
-    if (!follows || it->sequence->length != (starts_branch(rows, index) ? 0 : it->position)) {
-        return FAIL(error, TL_ERR_ARGUMENT, "row %d at position %d does not continue its sequence",
-                    index, it->position);
-    }
-    return TL_OK;
-}
-
-static tl_status admit_row(runner *self, const row *rows, int index, tl_error *error) {
-    TRY(check_row(self, rows, index, error));
-    const row *it = &rows[index];
-    const int length = it->sequence->length;
-    if (starts_branch(rows, index)) {
-        TRY(cache_fork(self->cache, it->sequence, rows[it->parent].sequence, it->position, error));
-    }
-    const tl_status status = cache_extend(self->cache, it->sequence, error);
-    if (status != TL_OK) {
-        cache_roll_back(self->cache, it->sequence, length);
-    }
-    return status;
-}
-
-static tl_status admit_rows(runner *self, const row *rows, int count, tl_error *error) {
-    for (int i = 0; i < count; i++) {
-        const tl_status status = admit_row(self, rows, i, error);
-        if (status == TL_OK) {
-            continue;
-        }
-        while (i-- > 0) {
-            const int length = starts_branch(rows, i) ? 0 : rows[i].position;
-            cache_roll_back(self->cache, rows[i].sequence, length);
-        }
-        return status;
-    }
-    return TL_OK;
-}
-
-// The angle is rounded to f32, as it was in training.
-static void fill_turn(const head_rotation *how, int half, int position, float *turn) {
-    for (int i = 0; i < half; i++) {
-        double sine = 0;
-        double cosine = 0;
-        sin_cos_of((float)position * how->frequencies[i], &sine, &cosine);
-        turn[i] = (float)cosine * how->gain;
-        turn[half + i] = (float)sine * how->gain;
-    }
-}
-
-// A branch has copied its last page before this pass filled it.
-static void place_ancestors(runner *self, const row *rows, int index) {
-    const int page = rows[index].position / PAGE_TOKENS;
-    for (int i = rows[index].parent; i >= 0 && rows[i].position / PAGE_TOKENS == page;
-         i = rows[i].parent) {
-        self->places[self->place_count++] =
-            (kv_place){rows[index].sequence->pages, rows[i].position, i};
-    }
-}
-
-tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error) {
-    if (count < 1 || count > self->batch_size) {
-        return FAIL(error, TL_ERR_ARGUMENT, "a pass takes 1 to %d rows, not %d", self->batch_size,
-                    count);
-    }
-    TRY(admit_rows(self, rows, count, error));
-    int logit_count = 0;
-    self->wanted_count = 0;
-    self->place_count = count;
-    for (int i = 0; i < count; i++) {
-        self->tokens[i] = rows[i].token;
-        self->positions[i] = rows[i].position;
-        self->places[i] = (kv_place){rows[i].sequence->pages, rows[i].position, i};
-        if (starts_branch(rows, i)) {
-            place_ancestors(self, rows, i);
-        }
-        if (rows[i].wants_logits) {
-            self->masks[logit_count++] = rows[i].mask;
-        }
-        if (rows[i].wants_logits || taps_final_state(self, &rows[i].hidden)) {
-            self->wanted[self->wanted_count++] = i;
-        }
-        for (int kind = 0; kind < self->model->rotation_count; kind++) {
-            const int size = self->model->rotary_size;
-            fill_turn(&self->model->rotations[kind], size / 2, rows[i].position,
-                      self->turns[kind] + (size_t)i * size);
-        }
-    }
-    return TL_OK;
+attention runner_attention(const runner *self, int layer_index) {
+    const tl_model *model = self->model;
+    const layer *l = &model->layers[layer_index];
+    float *const *turns = self->turns[l->rotation];
+    return (attention){
+        .layer = layer_index,
+        .queries = self->queries,
+        .keys = self->keys,
+        .values = self->values,
+        .query_norm = &l->query_norm,
+        .key_norm = &l->key_norm,
+        .turns = {turns[TURN_OWN], turns[TURN_FAR_QUERY], turns[TURN_GROUPED_KEY]},
+        .rotary_size = model->rotary_size,
+        .query_scale = model->scales.query,
+        .score_cap = model->scales.score_cap,
+        .slopes = model->slopes,
+        .window = l->window,
+    };
 }

@@ -10,17 +10,18 @@ struct runner {
     device *device;
     kv_cache *cache;
     int batch_size;
+    extension self_extend;
 
     // Activations, each for batch_size rows.
     region memory;
-    float *x;                   // [row, width]: the residual stream
-    float *queries;             // [row, head_count * head_size]
-    float *keys;                // [row, kv_head_count * head_size]
-    float *values;              // [row, kv_head_count * head_size]
-    float *turns[REACH_COUNT];  // [row, rotary_size]: cosines and sines of the row's position
-    operand normed;             // [row, width]
-    operand mixed;              // [row, head_count * head_size]: what attention gives
-    operand expanded;           // [row, mlp_width]
+    float *x;                               // [row, width]: the residual stream
+    float *queries;                         // [row, head_count * head_size]
+    float *keys;                            // [row, kv_head_count * head_size]
+    float *values;                          // [row, kv_head_count * head_size]
+    float *turns[REACH_COUNT][TURN_COUNT];  // [row, rotary_size]: cosines, then sines
+    operand normed;                         // [row, width]
+    operand mixed;                          // [row, head_count * head_size]: what attention gives
+    operand expanded;                       // [row, mlp_width]
 
     // The plan of the current pass.
     int *tokens;
@@ -32,11 +33,27 @@ struct runner {
     // pass needs its own copy of an ancestor's key and value.
     kv_place *places;
     int place_count;
+    float **waiting;  // for each row, NULL or the values of its kv_query
 };
 
 static inline bool taps_final_state(const runner *self, const taps *hidden) {
     return hidden->count > 0 && hidden->layers[hidden->count - 1] == self->model->shape.layer_count;
 }
+
+static inline kv_place place_in(const kv_sequence *sequence, int position, int index) {
+    const int *evicted = sequence->ledger ? sequence->ledger->evicted : NULL;
+    return (kv_place){sequence->pages, evicted, position, .row = index};
+}
+
+// One layer's attention on the runner's activations.
+attention runner_attention(const runner *self, int layer_index);
+
+// Where a kv_query's values hold that layer. After the last, it is their count.
+size_t query_offset(const tl_model *model, int layer_index);
+
+// These copy from the activations to the rows that wait.
+void query_keep_turns(runner *self, int index);
+void query_keep_layer(runner *self, int rows, int layer_index);
 
 // Checks the rows, gives each a place in its sequence and fills in the plan.
 tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error);

@@ -74,7 +74,7 @@ TEST(a_model_drafts_its_greedy_answer_while_its_context_lasts) {
     ASSERT_OK(tl_request_from_tokens(&request, self.engine, TOKENS(65), 1, NULL, &error));
     json_t *greedy = finish(self, request);
     tl_sequence *sequence = NULL;
-    ASSERT_OK(tl_sequence_new(&sequence, self.engine, &error));
+    ASSERT_OK(tl_sequence_new(&sequence, self.engine, NULL, &error));
     tl_token draft[9];
     size_t count = COUNT_OF(draft);
     ASSERT_OK(tl_draft_from_model(draft, &count, sequence, 65, &error));

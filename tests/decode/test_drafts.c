@@ -220,7 +220,7 @@ static double chi_square(rig self, const char *draft, const char *rule) {
     const tl_token prompt[] = {FIRST, FIRST + 1, FIRST + 2, FIRST};
     double chances[CELLS];
     tl_sequence *sequence = NULL;
-    ASSERT_OK(tl_sequence_new(&sequence, self.engine, &error));
+    ASSERT_OK(tl_sequence_new(&sequence, self.engine, NULL, &error));
     ASSERT_OK(tl_sequence_append(sequence, prompt, 3, NULL, 0, &error));
     fill_chances(chances, sequence, prompt[3], CELLS, 1);
     tl_sequence_free(sequence);

@@ -7,7 +7,7 @@ static const tl_token TOKENS[COUNT] = {5, 299, 17, 17, 330, 0, 42, 8, 120, 64};
 
 static tl_sequence *sequence_of(rig self, size_t count, float *logits, size_t logit_rows) {
     tl_sequence *sequence = NULL;
-    ASSERT_OK(tl_sequence_new(&sequence, self.engine, &error));
+    ASSERT_OK(tl_sequence_new(&sequence, self.engine, NULL, &error));
     ASSERT_OK(tl_sequence_append(sequence, TOKENS, count, logits, logit_rows, &error));
     assert_int_equal(tl_sequence_length(sequence), count);
     return sequence;

@@ -176,8 +176,8 @@ TEST(an_amateur_is_contrasted_as_the_plain_function_does) {
     rig self = rig_open("llama", "{" AMATEUR "}");
     rig amateur = rig_open("llama-q8_0.gguf", "{}");
     tl_sequence *sequences[2];
-    ASSERT_OK(tl_sequence_new(&sequences[0], self.engine, &error));
-    ASSERT_OK(tl_sequence_new(&sequences[1], amateur.engine, &error));
+    ASSERT_OK(tl_sequence_new(&sequences[0], self.engine, NULL, &error));
+    ASSERT_OK(tl_sequence_new(&sequences[1], amateur.engine, NULL, &error));
     json_t *result = generate(self, "a", "{\"max_tokens\": 8, \"ignore_eos\": true}");
     const size_t width = tl_model_vocabulary_size(self.model);
     tl_token token = 65;

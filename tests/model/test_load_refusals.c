@@ -15,7 +15,7 @@ static void assert_refused(const char *path, tl_status status, const char *words
     ASSERT_FAILS(model_load(&model, path, &AS_STORED, &error), status, words);
     assert_null(model);
     char *json = NULL;
-    ASSERT_FAILS(tl_model_describe(&json, path, &error), status, words);
+    ASSERT_FAILS(tl_model_describe(&json, path, NULL, &error), status, words);
 }
 
 static void assert_all_refused(const char *(*variant)(const char *, const char *), tl_status status,

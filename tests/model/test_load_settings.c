@@ -97,7 +97,7 @@ TEST(a_token_reads_every_weight_but_the_other_positions) {
 
 TEST(the_description_gives_geometry_sizes_and_tensors) {
     char *text = NULL;
-    ASSERT_OK(tl_model_describe(&text, fixture("gpt2", "").text, &error));
+    ASSERT_OK(tl_model_describe(&text, fixture("gpt2", "").text, NULL, &error));
     json_t *actual = json_loads(text, 0, NULL);
     tl_free(text);
     json_t *tensors = json_object_get(actual, "tensors");

@@ -57,7 +57,7 @@ static void open_subject(subject *self, const char *name, const char *form, cons
     ASSERT_OK(tl_options_set_json(options, settings, strlen(settings), &error));
     ASSERT_OK(tl_model_load(&self->model, self->path, options, &error));
     ASSERT_OK(tl_engine_new(&self->engine, self->model, options, &error));
-    ASSERT_OK(tl_sequence_new(&self->sequence, self->engine, &error));
+    ASSERT_OK(tl_sequence_new(&self->sequence, self->engine, NULL, &error));
     tl_options_free(options);
     self->vocabulary = tl_model_vocabulary_size(self->model);
     assert_in_range(self->vocabulary, 1, MOST_LOGITS);

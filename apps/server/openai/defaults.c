@@ -1,4 +1,5 @@
-// A request's guide replaces a guide of any kind, and its search replaces the sampling options.
+// A request's guide replaces a guide of any kind, its search replaces the sampling options, and its
+// cache policy another with all its settings.
 #include "defaults.h"
 
 #include <stdlib.h>
@@ -31,6 +32,9 @@ bool option_searches(const char *name, const char *json) {
 bool default_yields_to(const tl_option_info *fallback, const char *name, const char *json) {
     if (strcmp(fallback->group, "Sampling") == 0) {
         return strcmp(fallback->name, "seed") != 0 && option_searches(name, json);
+    }
+    if (strcmp(name, "kv_policy") == 0) {
+        return fallback->scope == (TL_SCOPE_REQUEST | TL_SCOPE_CACHE);
     }
     const bool is_guide =
         is_among(fallback->name, JSON_GUIDES) || is_among(fallback->name, OTHER_GUIDES);

@@ -8,7 +8,7 @@
 
 #include "dialect.h"
 
-enum { DEFAULT_MAX_TOKENS = 8192, LOGPROBS_IN_TRACE_STEP = 8 };
+enum { LOGPROBS_IN_TRACE_STEP = 8 };
 
 static const dialect *const DIALECTS[] = {&CHAT_DIALECT, &COMPLETIONS_DIALECT, &RESPONSES_DIALECT,
                                           NULL};
@@ -87,17 +87,13 @@ static bool check_logprob_count(const exchange *self, const settings *options) {
     const bool traced = is_word(json_object_get(options->chosen, "trace"), "true");
     const json_int_t for_answer =
         settings_integer(options, "logprobs", -1) + 1 + (traced ? LOGPROBS_IN_TRACE_STEP : 0);
-    const json_int_t least = settings_integer(options, "min_tokens", 0);
-    const json_int_t most = settings_integer(
-        options, "max_tokens", least > DEFAULT_MAX_TOKENS ? least : DEFAULT_MAX_TOKENS);
     const json_int_t beams = settings_integer(options, "num_beams", 1);
     const json_int_t n = (json_int_t)tl_request_sequence_count(self->requests[0]);
     json_int_t count = 0;
     for (size_t i = 0; i < self->request_count; i++) {
         const json_int_t prompt = tl_request_get(self->requests[i], TL_REQUEST_PROMPT_TOKENS);
-        const json_int_t room = (json_int_t)tl_engine_context(self->with->engine) - prompt;
-        count += prompt * for_prompt * n +
-                 (most < room ? most : room) * for_answer * (beams > n ? beams : n);
+        const json_int_t most = tl_request_get(self->requests[i], TL_REQUEST_MAX_TOKENS);
+        count += prompt * for_prompt * n + most * for_answer * (beams > n ? beams : n);
     }
     return count <= MAX_LOGPROBS ||
            REFUSE(options->why, "logprobs",

@@ -36,7 +36,7 @@ static bool is_in_group(const tl_option_info *option, const char *group) {
 
 // Strangers may not choose a path, nor change what all requests share.
 static bool is_for_bodies(const tl_option_info *option) {
-    return option->scope == TL_SCOPE_REQUEST && option->type != TL_OPTION_PATH;
+    return (option->scope & TL_SCOPE_REQUEST) && option->type != TL_OPTION_PATH;
 }
 
 static bool refuse_unknown(const dialect *kind, const char *name, refusal *why) {

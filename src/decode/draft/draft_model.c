@@ -22,7 +22,7 @@ static tl_status start(drafting *self, const tl_request *request, tl_error *erro
     if (!self->logits || (keeps_chances && !self->chances)) {
         return FAIL_MEMORY(error);
     }
-    return tl_sequence_new(&self->sequence, engine->drafting.engine, error);
+    return tl_sequence_new(&self->sequence, engine->drafting.engine, NULL, error);
 }
 
 // There is no guess past the draft model's context, nor after an id that only the target has.

@@ -76,13 +76,16 @@ int speculation_reserved_rows(const tl_request *request) {
     return reserves ? (int)self->most_tokens : 0;
 }
 
-// A branch copies a page, and a node at the start of a page takes a new one.
+// A branch copies a page, and a node at the start of a page takes a new one. After evictions
+// that start may be anywhere in a branch.
 size_t speculation_optional_bytes(const tl_request *request) {
     const speculation *self = &request->speculation;
     size_t pages = 0;
     for (int i = 1; i < self->count && self->rule == ACCEPT_EXACT; i++) {
         const size_t place = request->count - 1 + (size_t)self->nodes[i].depth;
-        pages += self->nodes[i].parent != i - 1 || place % PAGE_TOKENS == 0;
+        const bool branches = self->nodes[i].parent != i - 1;
+        pages += branches || place % PAGE_TOKENS == 0;
+        pages += !request_is_intact(request) && (branches || i == 1);
     }
     return cache_bytes_for(runner_cache(request->engine->runner), pages * PAGE_TOKENS);
 }

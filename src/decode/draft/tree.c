@@ -114,7 +114,8 @@ tl_status speculation_plan(tl_request *request, int room, float row_cost, tl_err
     }
     const bool exact = tree->rule == ACCEPT_EXACT;
     room = exact ? MIN(room, (int)tree->most_tokens) : speculation_reserved_rows(request);
-    const int most_depth = (int)MIN((size_t)room, request->limit - request->count - 1);
+    const int before_stop = rule_room(request->cached.rule, (int)request->count - 1) - 1;
+    const int most_depth = MIN(MIN(room, before_stop), (int)(request->limit - request->count) - 1);
     if (most_depth == 0) {
         return TL_OK;
     }

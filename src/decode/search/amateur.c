@@ -26,7 +26,8 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
     self->weight = option_number(options, "amateur_weight", 0.5);
     self->plausibility = option_number(options, "plausibility", 0.1);
     self->logits = companion_new_row(&engine->amateur, engine->choosing.width);
-    return self->logits ? tl_sequence_new(&plan->amateur, amateur, error) : FAIL_MEMORY(error);
+    return self->logits ? tl_sequence_new(&plan->amateur, amateur, NULL, error)
+                        : FAIL_MEMORY(error);
 }
 
 static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error *error) {

@@ -44,6 +44,7 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
         return status;
     }
     self->scale = option_number(options, "guidance_scale", 1.5);
+    self->cached.rule = request->cached.rule;
     plan->most_strands = 1;
     plan->context -= self->count - MIN(self->count, request->count);
     plan->spare_tokens = self->count + PAGE_TOKENS;

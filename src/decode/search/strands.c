@@ -9,7 +9,7 @@
 tl_status strategy_start(tl_request *request, const tl_engine *engine, const tl_options *options,
                          tl_error *error) {
     strategy *self = &request->strategy;
-    self->context = (size_t)engine->context;
+    self->context = engine_context_under(engine, &request->policy);
     TRY(strategy_choose(&self->method, engine, options, error));
     if (!self->method) {
         return TL_OK;
@@ -54,6 +54,21 @@ int strategy_wanted_rows(const tl_request *request) {
     int rows = amateur_lag(request);
     for (size_t i = 0; i < self->strand_count; i++) {
         rows += pending(self, &self->strands[i]);
+    }
+    return rows;
+}
+
+// Strands follow the request's policy.
+static int possible(const tl_request *request, const strand *it) {
+    return MIN(pending(&request->strategy, it),
+               rule_room(request->cached.rule, it->cached->length));
+}
+
+int strategy_possible_rows(const tl_request *request) {
+    const strategy *self = &request->strategy;
+    int rows = amateur_lag(request);
+    for (size_t i = 0; i < self->strand_count; i++) {
+        rows += possible(request, &self->strands[i]);
     }
     return rows;
 }
@@ -110,7 +125,7 @@ void strategy_propose(tl_request *request, pass_rows *pass, int own_rows) {
     int left = request->granted_rows - own_rows;
     for (size_t i = 0; i < self->strand_count; i++) {
         const strand *it = &self->strands[i];
-        const int rows = MIN(left, pending(self, it));
+        const int rows = MIN(left, possible(request, it));
         rows_chain(pass->rows, pass->count, it->cached, it->tokens + it->cached->length, rows, 0);
         pass->count += rows;
         left -= rows;
@@ -126,6 +141,7 @@ static tl_status fork_strands(tl_request *request, tl_error *error) {
     const bool ready = self->forks && (size_t)request->cached.length == request->count;
     for (size_t i = 0; ready && i < self->strand_count; i++) {
         if (self->strands[i].cached->length == 0) {
+            TRY(runner_settle(request->engine->runner, &request->cached, error));  // once for all
             TRY(cache_fork(runner_cache(request->engine->runner), self->strands[i].cached,
                            &request->cached, request->cached.length, error));
         }

@@ -81,6 +81,7 @@ void strategy_finish(tl_request *request, tl_finish_reason reason);
 
 // The strands' parts of the request's calls of the same names.
 int strategy_wanted_rows(const tl_request *request);
+int strategy_possible_rows(const tl_request *request);
 size_t strategy_needed_bytes(const tl_request *request);
 void strategy_drop_pages(tl_request *request);
 

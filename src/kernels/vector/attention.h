@@ -55,6 +55,59 @@ INLINE uintptr_t distance(const uint8_t *from, const uint8_t *to) {
     return (uintptr_t)to - (uintptr_t)from;
 }
 
+// One page's scores, into `scores`.
+INLINE void score_page(block_type type, int rows, const span *job, const float *queries,
+                       const uint8_t *keys, uintptr_t ahead, float *scores) {
+    const int size = job->head_size;
+    floats sums[FLOAT_TILE_ROWS][PANEL_VECTORS];
+    if (type != BLOCK_Q8_0) {
+        clear_tile(rows, sums);
+        accumulate_floats(type, rows, sums, keys, size, queries, (size_t)size, ahead);
+        store_tile(rows, sums, scores, WEIGHTS_STRIDE);
+        return;
+    }
+    for (int first = 0; first < size; first += PANEL_ROWS, keys += strip_bytes(type)) {
+        read_ahead(keys + STRIP_ELEMENTS, ahead, SCALE_BYTES);
+        clear_tile(rows, sums);
+        accumulate_floats(type, rows, sums, keys, MIN(PANEL_ROWS, size - first), queries + first,
+                          (size_t)size, ahead);
+        UNROLLED (v, PANEL_VECTORS) {
+            const floats scales = floats_load_as(BLOCK_F16, keys + STRIP_ELEMENTS, v);
+            UNROLLED (r, rows) {
+                float *at = scores + (size_t)r * WEIGHTS_STRIDE + (size_t)v * LANES;
+                const floats before = first > 0 ? floats_load(at) : floats_splat(0);
+                floats_store(at, floats_fma(sums[r][v], scales, before));
+            }
+        }
+    }
+}
+
+// Adds the first `count` values of a strip to the tile, by their `weights`.
+INLINE void mix_strip(block_type type, int rows, floats sums[][PANEL_VECTORS], const uint8_t *strip,
+                      int count, const float *weights, uintptr_t ahead) {
+    if (type != BLOCK_Q8_0) {
+        accumulate_floats(type, rows, sums, strip, count, weights, WEIGHTS_STRIDE, ahead);
+        return;
+    }
+    _Alignas(CACHE_LINE) float scaled[FLOAT_TILE_ROWS * PAGE_TOKENS];
+    read_ahead(strip + STRIP_ELEMENTS, ahead, SCALE_BYTES);
+    UNROLLED (v, PANEL_VECTORS) {
+        const floats scales = floats_load_as(BLOCK_F16, strip + STRIP_ELEMENTS, v);
+        UNROLLED (r, rows) {
+            const floats own =
+                floats_load(weights + (size_t)r * WEIGHTS_STRIDE + (size_t)v * LANES);
+            floats_store(scaled + (size_t)r * PAGE_TOKENS + (size_t)v * LANES, own * scales);
+        }
+    }
+    accumulate_floats(type, rows, sums, strip, count, scaled, PAGE_TOKENS, ahead);
+}
+
+// `weights` are those of the `count` keys from `first`.
+static void hand_out(float *out, const float *weights, int first, int count) {
+    memset(out, 0, SPAN_TOKENS * sizeof *out);
+    memcpy(out + first, weights, (size_t)count * sizeof *out);
+}
+
 INLINE void attend_tile(block_type type, int rows, const span *job, int first) {
     const int first_page = hidden_keys(job, first) / PAGE_TOKENS;
     const int skipped = first_page * PAGE_TOKENS;
@@ -67,15 +120,12 @@ INLINE void attend_tile(block_type type, int rows, const span *job, int first) {
     const float *queries = job->queries + (size_t)first * job->head_size;
     float *partials = job->partials + first * stride;
     _Alignas(CACHE_LINE) float weights[FLOAT_TILE_ROWS * WEIGHTS_STRIDE];
-    floats sums[FLOAT_TILE_ROWS][PANEL_VECTORS];
 
     for (int page = 0; page < pages; page++) {
         const uint8_t *keys = key_pages[page];
         const uint8_t *next = page + 1 < pages ? key_pages[page + 1] : value_pages[0];
-        clear_tile(rows, sums);
-        accumulate_floats(type, rows, sums, keys, job->head_size, queries, (size_t)job->head_size,
-                          distance(keys, next));
-        store_tile(rows, sums, weights + (size_t)page * PAGE_TOKENS, WEIGHTS_STRIDE);
+        score_page(type, rows, job, queries, keys, distance(keys, next),
+                   weights + (size_t)page * PAGE_TOKENS);
     }
     for (int r = 0; r < rows; r++) {
         float *scores = weights + (size_t)r * WEIGHTS_STRIDE;
@@ -84,19 +134,22 @@ INLINE void attend_tile(block_type type, int rows, const span *job, int first) {
         }
         weigh(scores, job->visible[first + r] - skipped, ROUND_UP(visible, SUM_LANES),
               partials + r * stride + size);
+        if (job->weights) {
+            hand_out(job->weights + (size_t)(first + r) * SPAN_TOKENS, scores, skipped, visible);
+        }
     }
     // A query that sees fewer keys than the tile's last gives the others a weight of 0.
-    const size_t strip_bytes = (size_t)PAGE_TOKENS * PANEL_ROWS * float_bytes(type);
-    for (int strip = 0; strip < size / PANEL_ROWS; strip++) {
+    for (int strip = 0; !job->weights && strip < size / PANEL_ROWS; strip++) {
+        floats sums[FLOAT_TILE_ROWS][PANEL_VECTORS];
         clear_tile(rows, sums);
         for (int page = 0; page < pages; page++) {
             const uint8_t *values = value_pages[page];
             const uintptr_t ahead = page + 1 < pages
                                         ? distance(values, value_pages[page + 1])
-                                        : distance(values, value_pages[0]) + strip_bytes;
-            accumulate_floats(type, rows, sums, values + strip * strip_bytes,
-                              MIN(PAGE_TOKENS, visible - page * PAGE_TOKENS),
-                              weights + (size_t)page * PAGE_TOKENS, WEIGHTS_STRIDE, ahead);
+                                        : distance(values, value_pages[0]) + strip_bytes(type);
+            mix_strip(type, rows, sums, values + strip * strip_bytes(type),
+                      MIN(PAGE_TOKENS, visible - page * PAGE_TOKENS),
+                      weights + (size_t)page * PAGE_TOKENS, ahead);
         }
         store_tile(rows, sums, partials + (size_t)strip * PANEL_ROWS, stride);
     }
@@ -112,6 +165,8 @@ INLINE void attend_as(block_type type, const span *job) {
 static void attend(const span *job) {
     if (job->type == BLOCK_F16) {
         attend_as(BLOCK_F16, job);
+    } else if (job->type == BLOCK_Q8_0) {
+        attend_as(BLOCK_Q8_0, job);
     } else {
         attend_as(BLOCK_F32, job);
     }

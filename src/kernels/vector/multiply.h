@@ -61,8 +61,8 @@ INLINE void float_tile(block_type type, int rows, const product *job, int first,
     for (size_t start = 0; start < stride; start += FLOAT_RUN) {
         floats run[FLOAT_TILE_ROWS][PANEL_VECTORS];
         clear_tile(rows, run);
-        pacer_step(ahead, rows, float_bytes(type) * FLOAT_RUN * PANEL_ROWS);
-        accumulate_floats(type, rows, run, job->panel + start * PANEL_ROWS * float_bytes(type),
+        pacer_step(ahead, rows, element_bytes(type) * FLOAT_RUN * PANEL_ROWS);
+        accumulate_floats(type, rows, run, job->panel + start * PANEL_ROWS * element_bytes(type),
                           (int)MIN(FLOAT_RUN, stride - start),
                           (const float *)job->inputs + first * stride + start, stride, READ_AHEAD);
         UNROLLED (r, rows) {

@@ -55,14 +55,14 @@ INLINE void read_ahead(const uint8_t *start, uintptr_t distance, size_t bytes) {
     }
 }
 
-INLINE size_t float_bytes(block_type type) {
-    return type == BLOCK_F32 ? 4 : 2;
-}
-
+// Of Q8_0 it loads the codes.
 INLINE floats floats_load_as(block_type type, const uint8_t *from, int vector) {
-    from += (size_t)vector * LANES * float_bytes(type);
+    from += (size_t)vector * LANES * element_bytes(type);
     if (type == BLOCK_F32) {
         return floats_load((const float *)from);
+    }
+    if (type == BLOCK_Q8_0) {
+        return floats_load_int8(from);
     }
     return type == BLOCK_F16 ? floats_load_f16(from) : floats_load_bf16(from);
 }
@@ -99,7 +99,7 @@ INLINE void accumulate_floats(block_type type, int rows, floats sums[][PANEL_VEC
         const uint8_t *from = panel;
         for (int column = 0; column < columns; column++) {
             if (part == 0) {
-                read_ahead(from, ahead, PANEL_ROWS * float_bytes(type));
+                read_ahead(from, ahead, PANEL_ROWS * element_bytes(type));
             }
             floats weights[PANEL_VECTORS];
             UNROLLED (v, width) {
@@ -111,7 +111,7 @@ INLINE void accumulate_floats(block_type type, int rows, floats sums[][PANEL_VEC
                     held[r][v] = floats_fma(weights[v], input, held[r][v]);
                 }
             }
-            from += PANEL_ROWS * float_bytes(type);
+            from += PANEL_ROWS * element_bytes(type);
         }
         UNROLLED (r, rows) {
             UNROLLED (v, width) {
