@@ -61,9 +61,10 @@ static tl_status take_prompt(tl_request *self, const tl_engine *engine, const tl
 static size_t peak_bytes(const tl_request *self, const tl_engine *engine, size_t answer) {
     const strategy *plan = &self->strategy;
     const kv_rule *rule = self->cached.rule;
-    const size_t length = self->count + plan->spare_tokens + answer;
-    if (!rule || length <= (size_t)rule->first_eviction) {
-        return budget_bytes_for(engine, length + answer * plan->copies);
+    const size_t length = MAX(self->count, plan->forks ? 0 : plan->spare_tokens) + answer;
+    if (!rule || length < (size_t)rule->first_eviction) {
+        return budget_bytes_for(engine,
+                                self->count + plan->spare_tokens + answer * (1 + plan->copies));
     }
     const struct attention_shape *shape = cache_shape(runner_cache(engine->runner));
     return cache_peak_bytes(shape, rule, (int)MIN(length, INT_MAX)) * (1 + plan->most_strands);

@@ -299,6 +299,29 @@ TEST(narrowing_stops_at_the_largest_f16) {
     assert_memory_equal(out, ((uint16_t[]){0x7BFF, 0xFBFF, 0x7BFF, 0x3C00}), 4 * sizeof *out);
 }
 
+// Element `index` of the strip that holds `column`, which belongs to the entry in `slot`.
+static double cached_value(block_type type, const uint8_t *part, int column, int index, int slot) {
+    const uint8_t *strip = part + column / 32 * strip_bytes(type);
+    if (type != BLOCK_Q8_0) {
+        return read_float(type, strip, (size_t)index);
+    }
+    return (int8_t)strip[index] * (double)read_float(BLOCK_F16, strip + 1024, (size_t)slot);
+}
+
+static const uint8_t *random_part(block_type type) {
+    if (type != BLOCK_Q8_0) {
+        return random_weights(type, (size_t)64 * PAGE_TOKENS, -1);
+    }
+    uint8_t *part = allocate(2 * strip_bytes(type));
+    for (uint8_t *strip = part; strip < part + 2 * strip_bytes(type); strip += strip_bytes(type)) {
+        for (int i = 0; i < 1024; i++) {
+            strip[i] = (uint8_t)random_bits();
+        }
+        KERNELS_SCALAR.narrow(random_floats(32, 0.01F), 32, (uint16_t *)(strip + 1024));
+    }
+    return part;
+}
+
 // Softmax attention for one column of one query, straight from the formula.
 static double attention_value(const span *job, int query, int column) {
     double weighted = 0;
@@ -309,27 +332,29 @@ static double attention_value(const span *job, int query, int column) {
         double score = 0;
         for (int i = 0; i < job->head_size; i++) {
             score += (double)job->queries[query * job->head_size + i] *
-                     read_float(job->type, job->keys[page], i * PAGE_TOKENS + slot);
+                     cached_value(job->type, job->keys[page], i, i % 32 * PAGE_TOKENS + slot, slot);
         }
-        const int at = (column / 32 * PAGE_TOKENS + slot) * 32 + column % 32;
-        weighted += exp(score) * read_float(job->type, job->values[page], at);
+        const int at = slot * 32 + column % 32;
+        weighted += exp(score) * cached_value(job->type, job->values[page], column, at, slot);
         total += exp(score);
     }
     return weighted / total;
 }
 
 TEST(attention_has_the_same_bits_for_any_group_of_queries) {
-    for (int count = 1; count <= MOST_ROWS; count++) {
+    const block_type types[] = {BLOCK_F32, BLOCK_F16, BLOCK_Q8_0};
+    for (int trial = 0; trial < 3 * MOST_ROWS; trial++) {
+        const int count = 1 + trial / 3;
         const int head_size = count % 3 ? 64 : 42;
         const size_t stride = partial_size(head_size);
         int visible[MOST_ROWS];
-        span job = {count % 2 ? BLOCK_F16 : BLOCK_F32, head_size, .query_count = count};
+        span job = {types[trial % 3], head_size, .query_count = count};
         job.queries = random_floats((size_t)count * head_size, count % 4 ? 1 : 20);
         job.visible = visible;
         job.partials = allocate(count * stride * sizeof(float));
         for (int page = 0; page < SPAN_PAGES; page++) {
-            job.keys[page] = random_weights(job.type, (size_t)64 * PAGE_TOKENS, -1);
-            job.values[page] = random_weights(job.type, (size_t)64 * PAGE_TOKENS, -1);
+            job.keys[page] = random_part(job.type);
+            job.values[page] = random_part(job.type);
         }
         for (int q = 0; q < count; q++) {
             visible[q] = MIN(SPAN_TOKENS, (count - 1) * 9 + q / 2 + 1);
@@ -340,6 +365,8 @@ TEST(attention_has_the_same_bits_for_any_group_of_queries) {
             const int column = (int)(random_bits() % (uint32_t)head_size);
             assert_near(partial[column] / partial[64 + 1], attention_value(&job, q, column), 1e-4);
         }
+        job.weights = allocate((size_t)count * SPAN_TOKENS * sizeof(float));
+        ON_EVERY_TABLE(table->attend(&job), job.weights, count * SPAN_TOKENS);
     }
 }
 

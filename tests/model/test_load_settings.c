@@ -106,6 +106,7 @@ TEST(the_description_gives_geometry_sizes_and_tensors) {
         parse_changes("'name':'transformer.h.0.attn.c_attn.weight','type':'f16','shape':[64,192]");
     assert_true(json_equal(json_array_get(tensors, 1), first));
     json_object_del(actual, "tensors");
+    json_object_del(actual, "kv_cache");
     char fields[1024];
     snprintf(fields, sizeof fields,
              "'format':'safetensors','architecture':'gpt2','layers':2,'width':64,'mlp_width':256,"
