@@ -97,7 +97,7 @@ TEST(a_token_reads_every_weight_but_the_other_positions) {
 
 TEST(the_description_gives_geometry_sizes_and_tensors) {
     char *text = NULL;
-    ASSERT_OK(tl_model_describe(&text, fixture("gpt2", "").text, &error));
+    ASSERT_OK(tl_model_describe(&text, fixture("gpt2", "").text, NULL, &error));
     json_t *actual = json_loads(text, 0, NULL);
     tl_free(text);
     json_t *tensors = json_object_get(actual, "tensors");
@@ -106,6 +106,7 @@ TEST(the_description_gives_geometry_sizes_and_tensors) {
         parse_changes("'name':'transformer.h.0.attn.c_attn.weight','type':'f16','shape':[64,192]");
     assert_true(json_equal(json_array_get(tensors, 1), first));
     json_object_del(actual, "tensors");
+    json_object_del(actual, "kv_cache");
     char fields[1024];
     snprintf(fields, sizeof fields,
              "'format':'safetensors','architecture':'gpt2','layers':2,'width':64,'mlp_width':256,"
