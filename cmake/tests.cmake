@@ -20,6 +20,8 @@ endforeach()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(kernels_kernels PRIVATE tests/kernels/emulated_avx512.c)
-  set_source_files_properties(tests/kernels/emulated_avx512.c PROPERTIES
+  target_sources(kernels_gradients PRIVATE tests/kernels/emulated_gradients.c)
+  set_source_files_properties(tests/kernels/emulated_avx512.c tests/kernels/emulated_gradients.c
+                              PROPERTIES
                               COMPILE_OPTIONS "${avx2_flags};-O1;-Wno-psabi;-fno-sanitize=all")
 endif()

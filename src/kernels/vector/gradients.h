@@ -58,11 +58,22 @@ INLINE void dense_tile(int rows, int vectors, const dense_product *job, int firs
     }
 }
 
+// Each tile of some rows asks for one of the rows that come next, which may lie far apart.
+INLINE void read_next_row(int rows, const dense_product *job, int first, int column) {
+    const int row = first + rows + column / DENSE_COLUMNS;
+    if (job->depth_stride == 1 && row < MIN(job->rows, first + 2 * rows)) {
+        for (size_t i = 0; i < (size_t)job->depth; i += CACHE_LINE / sizeof(float)) {
+            __builtin_prefetch(job->left + row * job->row_stride + i, 0, 2);
+        }
+    }
+}
+
 // Some rows of the left side stay in the nearest cache while the right side goes by. An adapter's
 // rank often fills only half a tile.
 INLINE void dense_rows(int rows, const dense_product *job, int first) {
     int column = 0;
     for (; job->columns - column > DENSE_COLUMNS / 2; column += DENSE_COLUMNS) {
+        read_next_row(rows, job, first, column);
         dense_tile(rows, DENSE_VECTORS, job, first, column);
     }
     if (column < job->columns) {
