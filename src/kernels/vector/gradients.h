@@ -89,7 +89,7 @@ static void multiply(const dense_product *job) {
 }
 
 INLINE void widen_floats(block_type type, const uint8_t *panel, int first, int count, float *out) {
-    const uint8_t *from = panel + (size_t)first * PANEL_ROWS * float_bytes(type);
+    const uint8_t *from = panel + (size_t)first * PANEL_ROWS * element_bytes(type);
     for (int v = 0; v < count * PANEL_VECTORS; v++) {
         floats_store(out + (size_t)v * LANES, floats_load_as(type, from, v));
     }
