@@ -1,6 +1,12 @@
 # The library, static and shared, from every file of src/.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+choose_platform_sources(sources src/base)
+if(TOKENLOOM_DOWNLOADS)
+  list(FILTER sources EXCLUDE REGEX "src/hub/no_downloads\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "src/hub/(blob|http)\\.c$")
+endif()
 
 # Only a kernel folder is compiled for its instruction set, so the binary starts on any CPU.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -25,25 +31,35 @@ else()
   list(FILTER sources EXCLUDE REGEX "src/kernels/neon")
 endif()
 
-set(dependencies PkgConfig::JANSSON PkgConfig::TEXT PkgConfig::HUB Threads::Threads m)
-
 add_library(tokenloom_objects OBJECT ${sources})
 target_include_directories(tokenloom_objects PRIVATE include src)
+# A system's folder may also stand in for headers that its C library lacks.
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/base/${platform})
+  target_include_directories(tokenloom_objects BEFORE PRIVATE src/base/${platform})
+endif()
 target_compile_definitions(tokenloom_objects PRIVATE TOKENLOOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tokenloom_objects PRIVATE ${dependencies})
 
-# An archive does not hide names as a shared library does. So the objects are joined into one, in
-# which all but the public names become local and cannot clash with a program's own.
-add_custom_command(
-  OUTPUT tokenloom.o
-  COMMAND ${CMAKE_LINKER} -r -o tokenloom.o $<TARGET_OBJECTS:tokenloom_objects>
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden tokenloom.o
-  DEPENDS tokenloom_objects $<TARGET_OBJECTS:tokenloom_objects>
-  COMMAND_EXPAND_LISTS VERBATIM)
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  # An archive does not hide names as a shared library does. So the objects are joined into one, in
+  # which all but the public names become local and cannot clash with a program's own.
+  add_custom_command(
+    OUTPUT tokenloom.o
+    COMMAND ${CMAKE_LINKER} -r -o tokenloom.o $<TARGET_OBJECTS:tokenloom_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden tokenloom.o
+    DEPENDS tokenloom_objects $<TARGET_OBJECTS:tokenloom_objects>
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(tokenloom_static STATIC tokenloom.o)
+else()
+  add_library(tokenloom_static STATIC $<TARGET_OBJECTS:tokenloom_objects>)
+endif()
 
-add_library(tokenloom_static STATIC tokenloom.o)
-add_library(tokenloom_shared SHARED $<TARGET_OBJECTS:tokenloom_objects>)
-foreach(library tokenloom_static tokenloom_shared)
+set(libraries tokenloom_static)
+if(NOT platform STREQUAL "wasi")
+  add_library(tokenloom_shared SHARED $<TARGET_OBJECTS:tokenloom_objects>)
+  list(APPEND libraries tokenloom_shared)
+endif()
+foreach(library ${libraries})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME tokenloom LINKER_LANGUAGE C)
   target_include_directories(${library} PUBLIC include)
   target_link_libraries(${library} PRIVATE ${dependencies})

@@ -1,6 +1,7 @@
 // GET requests on libcurl.
 #include "hub/http.h"
 
+#include <curl/curl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

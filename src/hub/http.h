@@ -2,8 +2,6 @@
 #ifndef HUB_HTTP_H
 #define HUB_HTTP_H
 
-#include <curl/curl.h>
-
 #include "hub/environment.h"
 #include "tokenloom/hub.h"
 
@@ -11,7 +9,7 @@
     "accept its terms on its page at the hub, and set HF_TOKEN to a token of that account"
 
 typedef struct http_client {
-    CURL *curl;
+    void *curl;
     network_settings settings;
     tl_progress_callback progress;
     void *user;

@@ -1,0 +1,30 @@
+# What the library and the command link to, for the parts that are switched on.
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "WASI")
+  find_package(Threads REQUIRED)
+  set(threads Threads::Threads)
+endif()
+
+macro(require_packages name)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})
+endmacro()
+
+if(TOKENLOOM_BUNDLE)
+  include(cmake/bundled.cmake)
+else()
+  require_packages(JANSSON jansson)
+  require_packages(TEXT libpcre2-8 libutf8proc)
+endif()
+set(dependencies PkgConfig::JANSSON PkgConfig::TEXT ${threads} m)
+
+if(TOKENLOOM_DOWNLOADS)
+  require_packages(HUB libcurl nettle)
+  list(APPEND dependencies PkgConfig::HUB)
+endif()
+if(TOKENLOOM_COMMAND AND TOKENLOOM_LINE_EDITING)
+  require_packages(EDIT libedit)
+endif()
+if(TOKENLOOM_COMMAND AND TOKENLOOM_SERVER)
+  require_packages(HTTP libmicrohttpd>=0.9.71 nettle)
+endif()
