@@ -9,6 +9,7 @@ BUILD = MAKEFLAGS= cmake --build
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 
 .PHONY: all demo test test-arm sanitize lint format bench clean
+.PHONY: python wheel test-python
 .NOTPARALLEL:
 
 all:
@@ -28,6 +29,18 @@ test:
 	cd build && $(CTEST)
 	.venv/bin/python -m pytest -q
 
+python: all
+	@scripts/setup test
+	.venv/bin/python bindings/python/generate.py build/libtokenloom.so build/python/tokenloom --link
+
+wheel:
+	@scripts/setup build wheel
+	scripts/wheel
+
+test-python: all wheel
+	@scripts/setup test extras
+	.venv/bin/python -m pytest -q tests/python/check_*.py
+
 test-arm: all
 	@scripts/setup test arm
 	@$(CONFIGURE) -B build-arm -DTOKENLOOM_TESTS=ON -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake
@@ -40,7 +53,7 @@ sanitize:
 	@$(BUILD) build-asan --parallel $(JOBS)
 	cd build-asan && $(CTEST)
 
-lint:
+lint: python
 	@scripts/setup build test lint
 	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
 	@$(BUILD) build --parallel $(JOBS) --target tokenloom_static tokenloom_shared
@@ -55,4 +68,4 @@ bench: all
 	@python3 bench/table.py $(MODEL)
 
 clean:
-	rm -rf build build-arm build-asan
+	rm -rf build build-arm build-asan build-wheel

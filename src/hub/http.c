@@ -288,11 +288,37 @@ static CURLcode trust(CURL *curl, const char *certificates) {
     return curl_easy_setopt(curl, is_folder ? CURLOPT_CAPATH : CURLOPT_CAINFO, certificates);
 }
 
+// A libcurl that came in a wheel looks where the system that built it keeps its certificates. If
+// there are none, this gives the place where this system does, or NULL.
+static const char *other_certificates(CURL *curl) {
+#if LIBCURL_VERSION_NUM >= 0x075400
+    static const char *const PLACES[] = {
+        "/etc/ssl/certs/ca-certificates.crt",  // Debian, Arch
+        "/etc/pki/tls/certs/ca-bundle.crt",    // Fedora, Red Hat, Amazon
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+        "/etc/ssl/ca-bundle.pem",  // SUSE
+        "/etc/ssl/cert.pem",
+    };
+    char *own = NULL;
+    curl_easy_getinfo(curl, CURLINFO_CAINFO, &own);
+    for (size_t i = 0; own && path_kind_of(own) != PATH_FILE && i < COUNT_OF(PLACES); i++) {
+        if (path_kind_of(PLACES[i]) == PATH_FILE) {
+            return PLACES[i];
+        }
+    }
+#endif
+    (void)curl;
+    return NULL;
+}
+
 tl_status http_open(http_client *out, const tl_hub_options *options, tl_error *error) {
     *out = (http_client){.progress = options->progress, .user = options->user};
     const network_settings *settings = &out->settings;
     TRY(environment_network(&out->settings, error));
     CURL *curl = out->curl = curl_easy_init();
+    if (curl && !settings->certificates) {
+        out->settings.certificates = other_certificates(curl);
+    }
     if (!curl || allow_only_http(curl) ||
         curl_easy_setopt(curl, CURLOPT_USERAGENT, "tokenloom/" TOKENLOOM_VERSION) ||
         (settings->certificates && trust(curl, settings->certificates))) {

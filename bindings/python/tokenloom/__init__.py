@@ -1,0 +1,56 @@
+"""Runs open language models on the CPU, with full control over how each token is chosen."""
+
+from . import _native, cache, drafts, scoring, watermark
+from ._engine import Sequence
+from ._errors import (
+    ArgumentError,
+    CancelledError,
+    ContextError,
+    Error,
+    FileError,
+    FormatError,
+    InvalidError,
+    LimitError,
+    NetworkError,
+    NoTokenError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from ._guide import Guide, GuideState, Validator
+from ._hub import pull
+from ._model import Model
+from ._result import Piece, Result, Stream
+from ._sampler import Random, Sampler
+from ._tokenizer import Tokenizer
+
+__version__ = _native.text_of(_native.library.tl_version())
+__all__ = [
+    "ArgumentError",
+    "CancelledError",
+    "ContextError",
+    "Error",
+    "FileError",
+    "FormatError",
+    "Guide",
+    "GuideState",
+    "InvalidError",
+    "LimitError",
+    "Model",
+    "NetworkError",
+    "NoTokenError",
+    "OutOfMemoryError",
+    "Piece",
+    "Random",
+    "Result",
+    "Sampler",
+    "Sequence",
+    "Stream",
+    "Tokenizer",
+    "UnsupportedError",
+    "Validator",
+    "cache",
+    "drafts",
+    "pull",
+    "scoring",
+    "watermark",
+]
