@@ -8,6 +8,7 @@
 
 #include "base/disk.h"
 #include "base/file.h"
+#include "base/sizes.h"
 
 enum { MOST_ATTEMPTS = 5, MOST_REDIRECTS = 10, PAUSE_MILLISECONDS = 250, RECEIVE_BYTES = 1 << 18 };
 
