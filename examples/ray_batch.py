@@ -26,7 +26,6 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
-
 import tokenloom.ray
 
 TOPICS = ["a loom", "the sea", "a red kite", "winter", "an old map", "bread"]
@@ -60,15 +59,15 @@ def read_results(folder: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for text in texts for line in text.split("\n")[:-1]]
 
 
-def kill_a_worker(job: Future[None], folder: Path, rows: int) -> None:
+def kill_a_worker(job: Future[Any], folder: Path, rows: int) -> None:
     """Waits until a quarter of the rows are written, and kills a worker that wrote some."""
     while len(results := read_results(folder)) < rows / 4:
         if job.done():
-            return job.result()
+            return
         time.sleep(0.02)
     worker = results[0]["worker"]
     os.kill(int(worker.rpartition(":")[2]), signal.SIGKILL)
-    return print(f"killed worker {worker} after {len(results)} of {rows} rows")
+    print(f"killed worker {worker} after {len(results)} of {rows} rows")
 
 
 def run_command(model: Path, requests: list[dict[str, Any]], max_tokens: int) -> list[Any]:

@@ -3,10 +3,9 @@
 import json
 
 import pytest
+import tokenloom
 import torch
 import transformers
-
-import tokenloom
 from tokenloom.transformers import LogitsProcessor
 
 SCHEMA = {

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 import pytest
-
 import tokenloom
 
 HELLO = [{"role": "user", "content": "Hello"}]

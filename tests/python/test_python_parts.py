@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-
 import tokenloom
 from tokenloom import cache, drafts, scoring, watermark
 

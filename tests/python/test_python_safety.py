@@ -11,7 +11,6 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 import tokenloom
 from tokenloom._native import library
 

@@ -49,7 +49,9 @@ def read_row(item: Any, raw: bool, defaults: Mapping[str, Any]) -> Row:
     own = {name: value for name, value in item.items() if value is not None}
     prompt, messages, own_raw = (own.pop(name, None) for name in ("prompt", "messages", "raw"))
     if (prompt is None) == (messages is None):
-        raise ArgumentError('give "prompt" or "messages"' + ("" if prompt is None else ", not both"))
+        raise ArgumentError(
+            'give "prompt" or "messages"' + ("" if prompt is None else ", not both")
+        )
     if not isinstance(own_raw, bool | None):
         raise ArgumentError("raw: expected true or false")
     if messages is None:

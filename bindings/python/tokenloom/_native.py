@@ -113,7 +113,7 @@ def create(
 
 
 def take(pointer: Any, length: int | None = None) -> Any:
-    """Copies a string or an array that the library handed over, as bytes or a list, and frees it."""
+    """Copies a string or an array that the library handed over, and frees it."""
     try:
         if length is None:
             return ffi.string(pointer)

@@ -122,7 +122,7 @@ def _set(options: Any, name: str, value: Any) -> None:
 
 
 def make(given: Mapping[str, Any], accepted: Collection[str], taker: str) -> Any:
-    """A tl_options. The library passes over the options of other steps, so they are refused here."""
+    """A tl_options. The library passes over those of other steps, so they are refused here."""
     options = create("tl_options", library.tl_options_new)
     for name, value in given.items():
         if name in TABLE and name not in accepted and value is not None:

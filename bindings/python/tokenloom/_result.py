@@ -15,10 +15,6 @@ Parsed = TypeVar("Parsed")
 Kind = Literal["content", "reasoning", "call", "arguments"]
 
 
-def _hidden() -> Any:
-    return field(default=None, repr=False)
-
-
 @dataclass(frozen=True)
 class Result(Generic[Parsed]):
     """The result object of `tokenloom run --report`, all of which is in `report`."""
@@ -31,12 +27,12 @@ class Result(Generic[Parsed]):
     usage: dict[str, int] = field(repr=False)
     timings: dict[str, float] = field(repr=False)
     report: dict[str, Any] = field(repr=False)
-    reasoning_content: str | None = _hidden()
-    tool_calls: list[dict[str, Any]] | None = _hidden()
-    logprobs: list[dict[str, Any]] | None = _hidden()
-    prompt_logprobs: list[dict[str, Any] | None] | None = _hidden()
-    id: Any = _hidden()
-    _schema: object = _hidden()
+    reasoning_content: str | None = field(default=None, repr=False)
+    tool_calls: list[dict[str, Any]] | None = field(default=None, repr=False)
+    logprobs: list[dict[str, Any]] | None = field(default=None, repr=False)
+    prompt_logprobs: list[dict[str, Any] | None] | None = field(default=None, repr=False)
+    id: Any = field(default=None, repr=False)
+    _schema: object = field(default=None, repr=False)
 
     @cached_property
     def parsed(self) -> Parsed:

@@ -51,7 +51,7 @@ def accept_exact(draft: ArrayLike, target: ArrayLike, random: Random) -> list[in
 def accept_rejection(
     draft: ArrayLike, target: ArrayLike, random: Random, proposal: ArrayLike | None = None
 ) -> list[int]:
-    """The same by rejection sampling. Token i was drawn from row i of `proposal`, or was certain."""
+    """The same by rejection sampling. Token i came from row i of `proposal`, or was certain."""
     tokens = address(ids(draft, "draft"))
     rows = floats(target, "target", len(tokens) + 1, None)
     width = rows.shape[1]

@@ -9,13 +9,16 @@ from __future__ import annotations
 import codecs
 import hashlib
 import json
+import logging
 import os
 import socket
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import pyarrow
 import pyarrow.fs
+import pyarrow.parquet
 import ray.data
 from ray.data.datasource import BlockBasedFileDatasink
 
@@ -25,7 +28,7 @@ from ._model import Model
 from ._native import Name, create, ffi, library, text_of
 from ._result import Result
 
-__all__ = ["generate", "read_jsonl", "row_seed", "run", "write_jsonl"]
+__all__ = ["Summary", "generate", "read_jsonl", "row_seed", "run"]
 
 Format = Literal["jsonl", "parquet"]
 
@@ -82,7 +85,10 @@ def _parse_line(line: bytes | str) -> dict[str, Any]:
     fields = create("tl_json_field", library.tl_json_fields, *arguments, free=library.tl_free)
     row = {}
     for index in range(count[0]):
-        name, value = text_of(fields[index].name), ffi.unpack(fields[index].value, fields[index].size)
+        name, value = (
+            text_of(fields[index].name),
+            ffi.unpack(fields[index].value, fields[index].size),
+        )
         try:
             # A schema stays text, so that its numbers are not rounded.
             is_schema = name == "schema" and value.startswith(b"{")
@@ -167,7 +173,7 @@ def generate(
     loading["threads"] = threads
     if "schema" in options:
         options["schema"] = _options.plain_schema(options["schema"])
-    # An actor that cannot start is started again, so what can be known here is checked here.
+    # A mistake is clearer here than in the traceback of an actor.
     _options.checked(_options.make(loading, _options.OF_MODEL, "Model()"))
     _batch.check_defaults(options)
     least, most = workers if isinstance(workers, tuple) else (workers, workers)
@@ -179,38 +185,59 @@ def generate(
         batch_size=None,
         compute=ray.data.ActorPoolStrategy(min_size=least, max_size=most),
         num_cpus=threads,
-        max_restarts=-1,
-        max_task_retries=5,
     )
 
 
-class _Lines(BlockBasedFileDatasink):  # type: ignore[misc, unused-ignore]
+@dataclass(frozen=True)
+class Summary:
+    rows: int
+    failures: int  # of those, the ones that have an `error`
+
+
+class _Files(BlockBasedFileDatasink):  # type: ignore[misc, unused-ignore]
+    """Writes a file for each task. Ray's own writers count no failures, and round JSON's floats."""
+
+    def __init__(self, folder: str, format: Format) -> None:
+        super().__init__(folder, file_format=format)
+        self._format = format
+        self.summary = Summary(0, 0)
+
+    def write(self, blocks: Iterable[pyarrow.Table], ctx: Any) -> int:
+        tables = [block for block in blocks if len(block) > 0]
+        super().write(tables, ctx)
+        return sum(len(table) - table["error"].null_count for table in tables)
+
     def write_block_to_file(self, block: Any, file: pyarrow.NativeFile) -> None:
-        file.write("".join(f"{line}\n" for line in block.to_arrow()["result"].to_pylist()).encode())
+        table = block.to_arrow()
+        if self._format == "parquet":
+            pyarrow.parquet.write_table(table, file)
+        else:
+            file.write("".join(f"{line}\n" for line in table["result"].to_pylist()).encode())
 
-
-def write_jsonl(results: ray.data.Dataset, folder: str) -> None:
-    """Writes the column `result` as files of JSON lines. Ray's own writer would round floats."""
-    results.write_datasink(_Lines(folder, file_format="jsonl"))
+    def on_write_complete(self, write_result: Any) -> None:
+        self.summary = Summary(int(write_result.num_rows), int(sum(write_result.write_returns)))
 
 
 def _locate(path: Name) -> tuple[str, pyarrow.fs.FileSystem, str]:
     uri = os.fspath(path)
     if "://" in uri:
-        return uri, *pyarrow.fs.FileSystem.from_uri(uri)
+        system, inside = pyarrow.fs.FileSystem.from_uri(uri)
+        return uri, system, inside
     return os.path.abspath(uri), pyarrow.fs.LocalFileSystem(), os.path.abspath(uri)
 
 
 def _files_under(system: pyarrow.fs.FileSystem, path: str) -> list[str]:
     if system.get_file_info(path).is_file:
         return [path]
-    found = system.get_file_info(pyarrow.fs.FileSelector(path, allow_not_found=True, recursive=True))
+    found = system.get_file_info(
+        pyarrow.fs.FileSelector(path, allow_not_found=True, recursive=True)
+    )
     return [file.path for file in found if file.is_file]
 
 
 def run(
     model: Name, source: Name, folder: Name, *, format: Format | None = None, **options: Any
-) -> None:
+) -> Summary:
     """Answers a file or a folder of requests, and writes the results into a new or empty `folder`.
 
     Files that end in .parquet are Parquet, and others JSON lines. The results have the same format
@@ -227,10 +254,11 @@ def run(
         raise FileError(f"{folder}: the folder of results must be new or empty")
     is_parquet = any(name.endswith(".parquet") for name in inputs)
     requests = ray.data.read_parquet(source) if is_parquet else read_jsonl(source)
-    results = generate(requests, model, **options)
-    if format == "parquet" or (format is None and is_parquet):
-        results.write_parquet(folder)
-    else:
-        write_jsonl(results, folder)
+    files = _Files(folder, format or ("parquet" if is_parquet else "jsonl"))
+    generate(requests, model, **options).write_datasink(files)
     system.create_dir(path)
     system.open_output_stream(f"{path}/_SUCCESS").close()
+    if files.summary.failures:
+        message = "%d of %d rows failed; `error` in their results says why"
+        logging.getLogger("tokenloom").warning(message, files.summary.failures, files.summary.rows)
+    return files.summary

@@ -31,7 +31,7 @@ def detect(
     z_threshold: float = 4,
     count_repeats: bool = False,
 ) -> Detection:
-    """Tests token ids. The key, the gamma and the model's `vocabulary_size` must be the marker's."""
+    """Tests token ids. The key, the gamma and `vocabulary_size` must be those that marked."""
     given = {"watermark_key": watermark_key, "watermark_gamma": watermark_gamma}
     watermark = sized("tl_watermark")
     library.tl_watermark_from_options(watermark, _options.make(given, given, "detect"))
