@@ -11,10 +11,10 @@ import site
 import subprocess
 import sys
 import tempfile
-import time
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -59,15 +59,20 @@ def read_results(folder: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for text in texts for line in text.split("\n")[:-1]]
 
 
-def kill_a_worker(job: Future[Any], folder: Path, rows: int) -> None:
-    """Waits until a quarter of the rows are written, and kills a worker that wrote some."""
-    while len(results := read_results(folder)) < rows / 4:
-        if job.done():
-            return
-        time.sleep(0.02)
-    worker = results[0]["worker"]
-    os.kill(int(worker.rpartition(":")[2]), signal.SIGKILL)
-    print(f"killed worker {worker} after {len(results)} of {rows} rows")
+@dataclass
+class Crash:
+    """A logits processor that changes nothing, but kills the first worker to begin `rows` rows."""
+
+    rows: int
+    note: Path
+
+    def __call__(self, _logits: object, _prompt: list[int], output: list[int]) -> None:
+        self.rows -= not output
+        if self.rows == 0:
+            with suppress(FileExistsError):
+                with self.note.open("x") as note:
+                    note.write(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
 
 
 def run_command(model: Path, requests: list[dict[str, Any]], max_tokens: int) -> list[Any]:
@@ -93,19 +98,17 @@ def main() -> None:
         {"id": f"row-{index}", "prompt": f"Write a line about {TOPICS[index % len(TOPICS)]}."}
         for index in range(given.rows)
     ]
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as background:
+    with tempfile.TemporaryDirectory() as scratch:
         source, folder = Path(scratch, "requests.jsonl"), Path(scratch, "results")
         source.write_text("".join(f"{json.dumps(row)}\n" for row in requests))
-        with local_ray(cpus=4):  # two for the workers, and two to read and write
-            settings = {"workers": 2, "rows_per_task": 8, "max_tokens": given.max_tokens}
-            job = background.submit(
-                lambda: tokenloom.ray.run(model, source, folder, temperature=1, **settings)
-            )
-            kill_a_worker(job, folder, given.rows)
-            job.result()
+        crash = Crash(given.rows // 3 + 1, Path(scratch, "killed"))
+        options = {"temperature": 1, "max_tokens": given.max_tokens, "processor": crash}
+        with local_ray(cpus=3):  # two for the workers, and one to read and write
+            tokenloom.ray.run(model, source, folder, workers=2, rows_per_task=6, **options)
+        print(f"process {crash.note.read_text()} was killed in its row {crash.rows}")
         results = read_results(folder)
-    workers = {result["worker"] for result in results}
-    print(f"{len(results)} results from {len(workers)} processes")
+    for worker, count in Counter(result["worker"] for result in results).items():
+        print(f"{count} results from {worker}")
     if essence(results) != essence(run_command(model, requests, given.max_tokens)):
         sys.exit("the results differ from those of tokenloom batch")
     print("every row is there once, and equal to tokenloom batch")

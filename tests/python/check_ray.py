@@ -30,10 +30,10 @@ def jobs(example, environment):
 
 
 def test_a_killed_worker_loses_and_repeats_no_row(folder, environment):
-    line = [sys.executable, EXAMPLE, folder, "--rows=800", "--max-tokens=300"]
+    line = [sys.executable, EXAMPLE, folder, "--rows=120", "--max-tokens=30"]
     output = subprocess.check_output(line, env=environment, text=True, timeout=600)
-    assert "killed worker" in output
-    assert "800 results from 3 processes" in output or "800 results from 2 processes" in output
+    assert "was killed in its row 41" in output
+    assert output.count("results from") >= 2
     assert "equal to tokenloom batch" in output
 
 
