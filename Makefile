@@ -3,6 +3,7 @@
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
 BUILD = MAKEFLAGS= cmake --build
@@ -10,12 +11,19 @@ CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 
 
 .PHONY: all demo test test-arm sanitize lint format bench clean
 .PHONY: python wheel test-python
+.PHONY: install uninstall windows test-windows
 .NOTPARALLEL:
 
 all:
 	@scripts/setup build
 	@$(CONFIGURE) -B build
 	@$(BUILD) build --parallel $(JOBS) --target tokenloom tokenloom_shared
+
+install: all
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+
+uninstall: all
+	@scripts/uninstall build "$(DESTDIR)$(PREFIX)"
 
 demo: all
 	build/tokenloom run $(MODEL) "What is the capital of France?" --max-tokens 64 < /dev/null
@@ -47,6 +55,16 @@ test-arm: all
 	@$(BUILD) build-arm --parallel $(JOBS) --target tokenloom tokenloom_shared kernels_kernels
 	.venv/bin/python -m pytest -q tests/cli/compare_arm.py
 
+windows:
+	@scripts/setup windows
+	@$(CONFIGURE) -B build-windows -DCMAKE_TOOLCHAIN_FILE=cmake/mingw.cmake
+	@$(BUILD) build-windows --parallel $(JOBS) --target tokenloom tokenloom_shared
+	@cmake --install build-windows --prefix "$(CURDIR)/build-windows/dist" --strip
+
+test-windows: all windows
+	@scripts/setup test wine
+	.venv/bin/python -m pytest -q tests/cli/compare_windows.py
+
 sanitize:
 	@scripts/setup build test
 	@$(CONFIGURE) -B build-asan -DTOKENLOOM_TESTS=ON -DTOKENLOOM_SANITIZE=address,undefined
@@ -68,4 +86,4 @@ bench: all
 	@python3 bench/table.py $(MODEL)
 
 clean:
-	rm -rf build build-arm build-asan build-wheel
+	rm -rf build build-arm build-asan build-wheel build-windows

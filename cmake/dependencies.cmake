@@ -5,6 +5,12 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "WASI")
   set(threads Threads::Threads)
 endif()
 
+foreach(part DOWNLOADS SERVER LINE_EDITING)
+  if(WIN32 AND TOKENLOOM_${part})
+    message(FATAL_ERROR "TOKENLOOM_${part} is not supported on Windows; switch it off")
+  endif()
+endforeach()
+
 macro(require_packages name)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})

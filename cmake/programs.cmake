@@ -1,10 +1,23 @@
 # The command and the examples. They see the public headers only.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS apps/*.c)
+choose_platform_sources(sources apps/cli)
+set(links tokenloom_static PkgConfig::JANSSON Threads::Threads)
+if(TOKENLOOM_SERVER)
+  list(FILTER sources EXCLUDE REGEX "apps/cli/no_serve\\.c$")
+  list(APPEND links PkgConfig::HTTP)
+else()
+  list(FILTER sources EXCLUDE REGEX "apps/(cli/serve|server/[^/]+)\\.c$")
+endif()
+if(TOKENLOOM_LINE_EDITING)
+  list(FILTER sources EXCLUDE REGEX "apps/cli/plain_keyboard\\.c$")
+  list(APPEND links PkgConfig::EDIT)
+else()
+  list(FILTER sources EXCLUDE REGEX "apps/cli/keyboard\\.c$")
+endif()
 add_executable(tokenloom ${sources})
 target_include_directories(tokenloom PRIVATE apps/server)
-target_link_libraries(tokenloom PRIVATE tokenloom_static PkgConfig::JANSSON PkgConfig::EDIT
-                                        PkgConfig::HTTP Threads::Threads)
+target_link_libraries(tokenloom PRIVATE ${links})
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})

@@ -28,6 +28,7 @@ typedef struct command {
     int (*run)(const arguments *given);  // gives the exit status
     // In place of `run`: a table that ends with NULL. Their names start with this one and a space.
     const struct command *const *subcommands;
+    const char *left_out;  // in place of `run`: what this build lacks for the command
 } command;
 
 extern const command RUN_COMMAND;

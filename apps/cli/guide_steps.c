@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "guide.h"
+#include "openai/text.h"
 
 enum { PADDING = 32 };  // models pad their logits to a multiple of this
 
@@ -136,15 +137,17 @@ json_t *guide_greedy(guide_session *self, const json_t *request, tl_error *error
 
 // The caller frees `*bytes` either way.
 static bool gather_bytes(char **bytes, size_t *size, const guide_session *self) {
-    FILE *out = open_memstream(bytes, size);
-    for (size_t i = 0; out && i < self->walk.count; i++) {
+    text_buffer out = {0};
+    for (size_t i = 0; i < self->walk.count; i++) {
         size_t length = 0;
         const char *piece =
             tl_tokenizer_token_bytes(self->setup.tokenizer, self->walk.tokens[i], &length);
-        fwrite(piece, 1, length, out);
+        text_add_bytes(&out, piece, length);
     }
-    const bool complete = out && !ferror(out);
-    return out && fclose(out) == 0 && complete;
+    *size = out.size;
+    text_add_bytes(&out, "", 1);
+    *bytes = out.data;
+    return !out.failed;
 }
 
 // JSON is judged by the validator, which shares no logic with the guide.

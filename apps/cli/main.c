@@ -88,6 +88,9 @@ static int dispatch(int count, char **words) {
     if (!chosen) {
         return EXIT_USAGE;
     }
+    if (chosen->left_out) {
+        return USAGE_ERROR("%s: this build leaves out %s", chosen->name, chosen->left_out);
+    }
     if (chosen->subcommands) {
         return dispatch_within(chosen, help, count - 1 - help, words + 1 + help);
     }

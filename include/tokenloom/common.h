@@ -6,7 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
+#if defined(_WIN32) && defined(__cplusplus)
+#define TL_API extern "C"
+#elif defined(_WIN32)
+#define TL_API
+#elif defined(__cplusplus)
 #define TL_API extern "C" __attribute__((visibility("default")))
 #else
 #define TL_API __attribute__((visibility("default")))

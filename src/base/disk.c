@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,6 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/sizes.h"
 #include "base/system.h"
 
@@ -38,6 +38,10 @@ bool disk_is_same(const char *path, const char *other) {
            first.st_ino == second.st_ino;
 }
 
+static bool is_dots(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+}
+
 bool disk_is_empty_folder(const char *path) {
     DIR *folder = opendir(path);
     if (!folder) {
@@ -45,7 +49,7 @@ bool disk_is_empty_folder(const char *path) {
     }
     bool empty = true;
     for (const struct dirent *entry; empty && (entry = readdir(folder));) {
-        empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+        empty = is_dots(entry);
     }
     closedir(folder);
     return empty;
@@ -57,12 +61,13 @@ static tl_status make_parents(const char *path, tl_error *error) {
         errno = ENAMETOOLONG;
         return FAIL_SYSTEM(error, path);
     }
-    for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    char *slash = folder + strspn(folder, PATH_SEPARATORS);
+    while ((slash = strpbrk(slash, PATH_SEPARATORS))) {
         *slash = '\0';
         if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
             return FAIL_SYSTEM(error, folder);
         }
-        *slash = '/';
+        *slash++ = '/';
     }
     return TL_OK;
 }
@@ -86,8 +91,10 @@ static tl_status open_for_writing(int *descriptor, const char *path, int flags, 
 static tl_status name_temporary(char name[PATH_MAX], const char *path, tl_error *error) {
     uint64_t unique = 0;
     TRY(system_entropy(&unique, error));
-    const char *slash = strrchr(path, '/');
-    const int folder_size = slash ? (int)(slash + 1 - path) : 0;
+    int folder_size = (int)strlen(path);
+    while (folder_size > 0 && !strchr(PATH_SEPARATORS, path[folder_size - 1])) {
+        folder_size--;
+    }
     if (snprintf(name, PATH_MAX, "%.*s.%016" PRIx64, folder_size, path, unique) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return FAIL_SYSTEM(error, path);
@@ -144,22 +151,32 @@ tl_status disk_fill(const char *path, disk_filler fill, void *user, tl_error *er
     return replace(realpath(path, target) ? target : path, fill, user, error);
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts;
-    (void)kind;
-    (void)place;
-    return remove(path);
+// Follows no link.
+static void remove_tree(const char *path) {
+    struct stat facts;
+    DIR *folder = lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode) ? opendir(path) : NULL;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *inner = is_dots(entry) ? NULL : path_join(path, entry->d_name);
+        if (inner) {
+            remove_tree(inner);
+        }
+        free(inner);
+    }
+    if (folder) {
+        closedir(folder);
+    }
+    remove(path);
 }
 
 tl_status disk_fill_folder(const char *path, disk_folder_filler fill, void *user, tl_error *error) {
-    enum { OPEN_FOLDERS = 4 };
     char target[PATH_MAX];
     char temporary[PATH_MAX];
     if (!realpath(path, target) && snprintf(target, sizeof target, "%s", path) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return FAIL_SYSTEM(error, path);
     }
-    for (size_t size = strlen(target); size > 1 && target[size - 1] == '/'; size--) {
+    for (size_t size = strlen(target); size > 1 && strchr(PATH_SEPARATORS, target[size - 1]);
+         size--) {
         target[size - 1] = '\0';
     }
     TRY(name_temporary(temporary, target, error));
@@ -176,7 +193,7 @@ tl_status disk_fill_folder(const char *path, disk_folder_filler fill, void *user
         status = FAIL_SYSTEM(error, path);
     }
     if (status != TL_OK) {
-        nftw(temporary, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        remove_tree(temporary);
     }
     return status;
 }
@@ -214,8 +231,7 @@ static tl_status walk_below(char *path, size_t root_size, disk_visitor visit, vo
     tl_status status = TL_OK;
     for (const struct dirent *entry; status == TL_OK && (entry = readdir(folder));) {
         struct stat facts;
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-            (size_t)snprintf(path + size, room, "/%s", entry->d_name) >= room) {
+        if (is_dots(entry) || (size_t)snprintf(path + size, room, "/%s", entry->d_name) >= room) {
             continue;
         }
         if (lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode)) {

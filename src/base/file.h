@@ -4,6 +4,12 @@
 
 #include "base/error.h"
 
+#ifdef _WIN32
+#define PATH_SEPARATORS "/\\"
+#else
+#define PATH_SEPARATORS "/"
+#endif
+
 typedef enum path_kind {
     PATH_MISSING,
     PATH_BROKEN,  // a link that leads to nothing; file_map says so

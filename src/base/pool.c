@@ -114,12 +114,7 @@ static void *serve(void *argument) {
     }
 }
 
-// Signals stay with the application's own threads.
-static int start_workers(pool *self, int threads) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+static int create_workers(pool *self, int threads) {
     int cause = 0;
     while (self->size < threads && cause == 0) {
         worker *next = &self->workers[self->size];
@@ -127,13 +122,27 @@ static int start_workers(pool *self, int threads) {
         cause = pthread_create(&next->handle, NULL, serve, next);
         self->size += cause == 0;
     }
+    return cause;
+}
+
+// Signals stay with the application's own threads.
+static int start_workers(pool *self, int threads) {
+#ifdef _WIN32
+    return create_workers(self, threads);
+#else
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int cause = create_workers(self, threads);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return cause;
+#endif
 }
 
 tl_status pool_new(pool **out, int threads, tl_error *error) {
     const size_t bytes = sizeof(pool) + (size_t)threads * sizeof(worker);
-    pool *self = aligned_alloc(CACHE_LINE, bytes);
+    pool *self = lines_allocate(bytes);
     if (!self) {
         return FAIL_MEMORY(error);
     }
@@ -161,7 +170,7 @@ void pool_free(pool *self) {
     }
     pthread_cond_destroy(&self->wake);
     pthread_mutex_destroy(&self->lock);
-    free(self);
+    lines_free(self);
 }
 
 int pool_size(const pool *self) {

@@ -116,7 +116,7 @@ static tl_status list_files(json_t *names, json_t *map, const char *path, tl_err
     const json_t *value = NULL;
     json_object_foreach (map, key, value) {
         const char *name = json_string_value(value);
-        if (!name || strchr(name, '/')) {
+        if (!name || strpbrk(name, PATH_SEPARATORS)) {
             return FAIL(error, TL_ERR_FORMAT, "%s: %s must map to a file in the same folder", path,
                         key);
         }

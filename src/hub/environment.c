@@ -21,6 +21,9 @@ static const path_source CACHE_SOURCES[] = {
     {"HF_HOME", "/hub"},
     {"XDG_CACHE_HOME", "/huggingface/hub"},
     {"HOME", "/.cache/huggingface/hub"},
+#ifdef _WIN32
+    {"USERPROFILE", "/.cache/huggingface/hub"},
+#endif
     {NULL, NULL},
 };
 

@@ -87,7 +87,7 @@ static void run_task(void *context, int task, int thread) {
 static tl_status run_tasks(loader *self, int threads, tl_error *error) {
     const int count = 1 + (int)self->task_count;
     threads = MAX(1, MIN(threads, count));
-    self->scratch = aligned_alloc(CACHE_LINE, (size_t)threads * self->scratch_bytes + CACHE_LINE);
+    self->scratch = lines_allocate((size_t)threads * self->scratch_bytes + CACHE_LINE);
     if (!self->scratch) {
         return FAIL_MEMORY(error);
     }
@@ -152,7 +152,7 @@ tl_status model_load(tl_model **out, const char *path, const load_settings *sett
         *out = self.plan.model;
         self.plan.model = NULL;
     }
-    free(self.scratch);
+    lines_free(self.scratch);
     free(self.tasks);
     plan_close(&self.plan);
     if (status == TL_OK) {

@@ -1,0 +1,11 @@
+# A toolchain file: builds for 64-bit Windows with Debian's MinGW-w64.
+
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
+
+set(TOKENLOOM_BUNDLE ON CACHE BOOL "")
+set(TOKENLOOM_DOWNLOADS OFF CACHE BOOL "")
+set(TOKENLOOM_SERVER OFF CACHE BOOL "")
+set(TOKENLOOM_LINE_EDITING OFF CACHE BOOL "")
