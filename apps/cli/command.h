@@ -45,6 +45,7 @@ extern const command CONVERT_COMMAND;
 extern const command PERPLEXITY_COMMAND;
 extern const command PULL_COMMAND;
 extern const command TRAIN_COMMAND;
+extern const command DATA_COMMAND;
 
 // All of them, then NULL.
 extern const command *const COMMANDS[];

@@ -6,6 +6,7 @@
 #include "tokenloom/chat.h"
 #include "tokenloom/common.h"
 #include "tokenloom/convert.h"
+#include "tokenloom/data.h"
 #include "tokenloom/draft.h"
 #include "tokenloom/engine.h"
 #include "tokenloom/guide.h"
