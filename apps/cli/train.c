@@ -147,7 +147,7 @@ int train_command(const arguments *given, tl_train_options options, train_functi
     return EXIT_DONE;
 }
 
-static const command *const SUBCOMMANDS[] = {&TRAIN_LORA_COMMAND, NULL};
+static const command *const SUBCOMMANDS[] = {&TRAIN_LORA_COMMAND, &TRAIN_MEDUSA_COMMAND, NULL};
 
 const command TRAIN_COMMAND = {
     .name = "train",

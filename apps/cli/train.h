@@ -28,6 +28,7 @@
 // clang-format on
 
 extern const command TRAIN_LORA_COMMAND;
+extern const command TRAIN_MEDUSA_COMMAND;
 
 // Calls the library. `own` is what the subcommand gave to train_command.
 typedef tl_status train_function(const tl_model *model, const char *data, const char *out,

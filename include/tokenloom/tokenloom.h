@@ -11,6 +11,7 @@
 #include "tokenloom/engine.h"
 #include "tokenloom/guide.h"
 #include "tokenloom/hub.h"
+#include "tokenloom/medusa.h"
 #include "tokenloom/model.h"
 #include "tokenloom/options.h"
 #include "tokenloom/pieces.h"

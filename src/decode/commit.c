@@ -115,7 +115,8 @@ static tl_status choose_after(tl_token *out, tl_finish_reason *reason, tl_reques
     at.logits = node->logit_row < 0 ? NULL : logits + node->logit_row * memory->width;
     at.masked = node->masked;
     if (index + 1 < node->end) {
-        at.drafted = (drafted_token){tree->rule, node[1].drafted.token, node[1].drafted.chances};
+        const guess *judged = &node[1 + node->judged].drafted;
+        at.drafted = (drafted_token){tree->rule, judged->token, judged->chances};
     }
     choice chosen;
     TRY(choose(&chosen, self, &at, error));
@@ -142,6 +143,7 @@ static tl_status follow_draft(tl_finish_reason *reason, int *last, tl_request *s
     for (int next = 0; next >= 0 && *reason == TL_FINISH_NONE;) {
         *last = next;
         tl_token token = -1;
+        TRY(medusa_pick_path(self, *last, logits, error));
         TRY(choose_after(&token, reason, self, *last, logits, error));
         next = speculation_child(&self->speculation, *last, token);
         self->speculation.accepted += next >= 0;

@@ -7,6 +7,7 @@
 
 #include "base/sizes.h"
 #include "decode/cache_options.h"
+#include "model/medusa.h"
 
 enum { DEFAULT_BATCH_SIZE = 256 };
 
@@ -73,6 +74,7 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
     TRY(adapters_load(&self->adapters, self->model, options, error));
     TRY(companion_start(&self->drafting, self, options, "draft_model", error));
     TRY(companion_start(&self->amateur, self, options, "amateur_model", error));
+    TRY(medusa_load(&self->medusa, self->model, option_text(options, "medusa_heads", NULL), error));
     budget_start(self, options);
     TRY(record_settings(self, options, &settings, error));
     return prompt_cache_start(self, error);
@@ -110,6 +112,7 @@ void tl_engine_free(tl_engine *engine) {
     }
     companion_free(&engine->drafting);
     companion_free(&engine->amateur);
+    medusa_free(engine->medusa);
     if (engine->runner) {
         prefixes_trim(&engine->prefixes, 0);
         runner_free(engine->runner);

@@ -29,6 +29,7 @@ struct tl_engine {
     companion drafting;  // the draft model
     companion amateur;
     adapter_set adapters;
+    struct medusa *medusa;  // or NULL
     pass_costs costs;
 
     request_queue queue;

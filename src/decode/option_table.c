@@ -204,13 +204,17 @@ static const tl_option_info OPTIONS[] = {
     {"rules", SEARCH, WORD("paper, transformers"), "paper",
      "Which to follow where the two differ on beams or DoLa."},
 
-    {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, jacobi"), "auto",
+    {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, medusa, jacobi"), "auto",
      "Where drafts of the next tokens come from. auto is the draft model if there is one, else "
-     "the guide and lookup together."},
+     "the Medusa heads, else the guide and lookup together."},
     {"draft_model", SCHEDULER("Speculation"), PATH, "none",
      "A smaller model with the same vocabulary, which drafts."},
+    {"medusa_heads", SCHEDULER("Speculation"), PATH, "none",
+     "The folder that train medusa wrote for this model."},
+    {"medusa_top_k", SPECULATION, INTEGER(1, 7), "as many as save time; 1 unless accept is exact",
+     "Checks every combination of this many guesses of each head. 1 is a chain."},
     {"draft_tokens", SPECULATION, INTEGER(1, 64),
-     "32; 4 for model and jacobi; else 10 unless accept is exact",
+     "32; 4 for model and jacobi; 64 for a fixed Medusa tree; else 10 unless accept is exact",
      "The most drafted tokens in a pass."},
     {"accept", SPECULATION, WORD("exact, rejection, typical"), "exact",
      "The rule for drafted tokens. exact changes no token, rejection keeps the distribution, and "

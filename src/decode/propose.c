@@ -106,6 +106,8 @@ tl_status request_propose(tl_request *self, pass_rows *pass, tl_error *error) {
             .wants_logits = true,
         };
     }
+    TRY(tree->source && tree->source->tap ? tree->source->tap(self, pass->rows + root, error)
+                                          : TL_OK);
     if (self->guidance.state && !needs_whole_rows(self)) {
         const double start = system_milliseconds();
         uint32_t *masks = pass->masks + pass->mask_count * self->engine->choosing.words;

@@ -50,14 +50,13 @@ static tl_token by_rejection(const drafted_token *drafted, const float *target, 
     return other >= 0 ? other : draw(target, NULL, width, next);  // the rows differ by rounding
 }
 
-static bool is_typical(tl_token token, const float *target, size_t width, double epsilon,
-                       double delta) {
+double typical_cut(const float *target, size_t width, double epsilon, double delta) {
     double entropy = 0;
     for (size_t i = 0; i < width; i++) {
         entropy -= target[i] > 0 ? target[i] * log_of(target[i]) : 0;
     }
     const double cut = (delta > 0 ? delta : 0.3) * exp_of(-entropy);
-    return target[token] > fmin(epsilon > 0 ? epsilon : 0.09, cut);
+    return fmin(epsilon > 0 ? epsilon : 0.09, cut);
 }
 
 tl_token accept_or_replace(const drafted_token *drafted, const float *target, size_t width,
@@ -65,7 +64,8 @@ tl_token accept_or_replace(const drafted_token *drafted, const float *target, si
     if (drafted->rule == ACCEPT_REJECTION) {
         return by_rejection(drafted, target, width, random);
     }
-    if (drafted->rule == ACCEPT_TYPICAL && is_typical(drafted->token, target, width, 0, 0)) {
+    if (drafted->rule == ACCEPT_TYPICAL &&
+        target[drafted->token] > typical_cut(target, width, 0, 0)) {
         return drafted->token;
     }
     return draw(target, NULL, width, random);
@@ -121,7 +121,8 @@ tl_status tl_accept_typical(size_t *accepted, const tl_token *draft, size_t coun
                             tl_error *error) {
     TRY(check_rows(draft, count, target, count, width, error));
     size_t i = 0;
-    while (i < count && is_typical(draft[i], target + i * width, width, epsilon, delta)) {
+    while (i < count &&
+           target[i * width + draft[i]] > typical_cut(target + i * width, width, epsilon, delta)) {
         i++;
     }
     *accepted = i;

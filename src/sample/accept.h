@@ -12,6 +12,9 @@ typedef struct drafted_token {
     const float *chances;  // that the drafter gave each token, or NULL if it was certain
 } drafted_token;
 
+// What a typical token's probability is above. An `epsilon` or `delta` of 0 or less is the default.
+double typical_cut(const float *target, size_t width, double epsilon, double delta);
+
 // The proposed token if its rule accepts it, else the one that takes its place; -1 if `target`
 // gives none a chance. The drafter may have drawn with the same `random`.
 tl_token accept_or_replace(const drafted_token *drafted, const float *target, size_t width,

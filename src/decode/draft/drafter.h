@@ -4,6 +4,7 @@
 
 #include "decode/choice.h"
 #include "guide/ahead.h"
+#include "model/forward.h"
 #include "tokenloom/engine.h"
 
 enum { MAX_GUESSES = MAX_GUIDE_GUESSES + 1 };
@@ -38,6 +39,8 @@ typedef struct drafter {
     // For one with keys and values of its own: what the next draft adds, and giving them all up.
     size_t (*needed_bytes)(const tl_request *request);
     void (*drop_pages)(tl_request *request);
+    // Before a pass, with the rows of the tree's nodes, whose hidden states it may ask for.
+    tl_status (*tap)(tl_request *request, row *nodes, tl_error *error);
 } drafter;
 
 extern const drafter AUTO_DRAFTER;

@@ -9,7 +9,8 @@
 enum { DEFAULT_SIZED_TOKENS = 32 };
 
 static const drafter *const DRAFTERS[] = {
-    &AUTO_DRAFTER, &GUIDE_DRAFTER, &LOOKUP_DRAFTER, &MODEL_DRAFTER, &JACOBI_DRAFTER,
+    &AUTO_DRAFTER,  &GUIDE_DRAFTER,  &LOOKUP_DRAFTER,
+    &MODEL_DRAFTER, &JACOBI_DRAFTER, &MEDUSA_DRAFTER,
 };
 
 static tl_status choose_drafter(tl_request *request, const tl_engine *engine,
@@ -21,6 +22,9 @@ static tl_status choose_drafter(tl_request *request, const tl_engine *engine,
     }
     if (self->source == &AUTO_DRAFTER && engine->drafting.engine) {
         self->source = &MODEL_DRAFTER;
+    }
+    if (self->source == &AUTO_DRAFTER && engine->medusa) {
+        self->source = &MEDUSA_DRAFTER;
     }
     if (self->source == &MODEL_DRAFTER && !engine->drafting.engine) {
         return FAIL(error, TL_ERR_ARGUMENT, "draft is model, but the engine has no draft_model");
@@ -49,6 +53,7 @@ tl_status speculation_start(tl_request *request, const tl_engine *engine, const 
         self->most_tokens = (size_t)option_integer(
             options, "draft_tokens", sized ? DEFAULT_SIZED_TOKENS : source->fixed_tokens);
     }
+    TRY(medusa_start(request, engine, options, error));
     if (self->rule != ACCEPT_EXACT && self->most_tokens >= (size_t)engine->batch_size) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "accept %s checks all %zu draft_tokens in one pass, so batch_size must be "

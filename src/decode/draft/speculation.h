@@ -2,7 +2,7 @@
 #ifndef DECODE_DRAFT_SPECULATION_H
 #define DECODE_DRAFT_SPECULATION_H
 
-#include "decode/draft/drafter.h"
+#include "decode/draft/medusa.h"
 #include "model/cache.h"
 
 enum { MAX_DRAFT_TOKENS = 64, MAX_DRAFT_NODES = 128 };
@@ -21,6 +21,8 @@ typedef struct draft_node {
     kv_sequence branch;
     int logit_row;  // among the request's, or -1 where only one token is allowed
     bool masked;    // only the logits that the guide allows are computed
+    bool explored;  // `judged` is settled
+    int judged;     // the child that the rule judges stands this far after the first
 } draft_node;
 
 // Starts as {0}.
@@ -29,6 +31,7 @@ typedef struct speculation {
     void *memory;           // the drafter's
     accept_rule rule;
     size_t most_tokens;
+    int branches;  // at each node of a tree of a fixed shape, or 0
     draft_node *nodes;
     int count;
     size_t proposed;

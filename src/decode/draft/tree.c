@@ -43,7 +43,7 @@ static tl_status grow(const grower *self, int parent, float reach, tl_random ran
     guess_list guesses = {0};
     TRY(tree->source->guess(&guesses, self->request, &at, self->error));
     tl_status status = TL_OK;
-    const size_t count = self->sized ? guesses.count : MIN(guesses.count, 1);
+    const size_t count = self->sized || tree->branches ? guesses.count : MIN(guesses.count, 1);
     for (const guess *it = guesses.items; it < guesses.items + count && status == TL_OK; it++) {
         const bool hopeless = self->sized && reach * it->chance <= self->row_cost;
         // A tokenizer may have more tokens than the model.
@@ -114,6 +114,7 @@ tl_status speculation_plan(tl_request *request, int room, float row_cost, tl_err
     }
     const bool exact = tree->rule == ACCEPT_EXACT;
     room = exact ? MIN(room, (int)tree->most_tokens) : speculation_reserved_rows(request);
+    room = medusa_levels_within(room, tree->branches);
     const int before_stop = rule_room(request->cached.rule, (int)request->count - 1) - 1;
     const int most_depth = MIN(MIN(room, before_stop), (int)(request->limit - request->count) - 1);
     if (most_depth == 0) {
@@ -122,7 +123,7 @@ tl_status speculation_plan(tl_request *request, int room, float row_cost, tl_err
     if (!RESERVE(request->tokens, request->capacity, request->count + (size_t)most_depth)) {
         return FAIL_MEMORY(error);
     }
-    const bool sized = exact && tree->source->knows_chances;
+    const bool sized = exact && tree->source->knows_chances && !tree->branches;
     const grower self = {request, tree, most_depth, sized, row_cost, error};
     TRY(grow(&self, 0, 1, request->chooser.random));
     if (sized) {

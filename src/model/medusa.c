@@ -1,0 +1,122 @@
+// Packs Medusa heads for the kernels, and runs them.
+#include "model/medusa.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/sizes.h"
+
+// Without memory, it only measures.
+static void *take(const medusa *self, size_t *used, size_t size) {
+    void *part = self->memory.data ? self->memory.data + *used : NULL;
+    *used += ROUND_UP(size, CACHE_LINE);
+    return part;
+}
+
+static operand take_operand(const medusa *self, size_t *used, size_t rows) {
+    const matrix *by = &self->heads.weight;
+    const size_t count = rows * (size_t)by->columns;
+    operand made = {by->columns, .values = take(self, used, count * sizeof(float))};
+    if (is_quantized(by->type)) {
+        made.blocks = take(self, used, count / SLICE_COLUMNS * sizeof(input_block));
+    }
+    return made;
+}
+
+static size_t lay_out(medusa *self, float **bias) {
+    const size_t heads = (size_t)self->head_count;
+    size_t used = 0;
+    self->heads.weight.data = take(self, &used, matrix_bytes(&self->heads.weight));
+    self->shortlist.weight.data = take(self, &used, matrix_bytes(&self->shortlist.weight));
+    *bias = take(self, &used, (size_t)self->heads.weight.rows * sizeof(float));
+    self->state = take_operand(self, &used, 1);
+    self->moved = take_operand(self, &used, heads);
+    self->logits = take(self, &used, heads * (size_t)self->token_count * sizeof(float));
+    return used;
+}
+
+// From `values` if there are any, and else from the shortlist's rows of `output`.
+static bool pack(const medusa *self, const matrix *out, const float *values, const matrix *output) {
+    const size_t width = (size_t)out->columns;
+    const size_t row_bytes = block_bytes(out->type, width);
+    float *read = malloc(width * sizeof *read);
+    uint8_t *encoded = malloc(PANEL_ROWS * row_bytes);
+    const bool fits = read && encoded;
+    for (int panel = 0; fits && panel < matrix_panel_count(out); panel++) {
+        const uint8_t *rows[PANEL_ROWS];
+        for (int i = 0; i < PANEL_ROWS; i++) {
+            const int index = MIN(panel * PANEL_ROWS + i, out->rows - 1);
+            if (!values) {
+                matrix_read_row(output, self->tokens[index], read);
+            }
+            BLOCK_TRAITS[out->type].encode(values ? values + index * width : read,
+                                           encoded + i * row_bytes, width);
+            rows[i] = encoded + i * row_bytes;
+        }
+        matrix_pack_panel(out, panel, rows);
+    }
+    free(read);
+    free(encoded);
+    return fits;
+}
+
+// Takes over the shortlist. A guess needs little precision, and its time goes to reading weights.
+static bool prepare(medusa *self, medusa_weights *from, const tl_model *model) {
+    const int width = model->shape.width;
+    const block_type type = width % SLICE_COLUMNS == 0 ? BLOCK_Q8_0 : BLOCK_F16;
+    *self = (medusa){from->head_count, from->token_count, .tokens = from->tokens};
+    from->tokens = NULL;
+    self->heads.weight = (matrix){type, self->head_count * width, width, NULL};
+    self->shortlist.weight = (matrix){type, self->token_count, width, NULL};
+    float *bias = NULL;
+    if (!region_allocate(&self->memory, lay_out(self, &bias))) {
+        return false;
+    }
+    lay_out(self, &bias);
+    for (int i = 0; i < self->heads.weight.rows; i++) {
+        bias[i] = from->values[medusa_matrix_values(self->head_count, width) + i];
+    }
+    self->heads.bias = bias;
+    return pack(self, &self->heads.weight, from->values, NULL) &&
+           pack(self, &self->shortlist.weight, NULL, &model->output.weight);
+}
+
+tl_status medusa_load(medusa **out, const tl_model *model, const char *path, tl_error *error) {
+    *out = NULL;
+    if (!path) {
+        return TL_OK;
+    }
+    medusa_weights stored;
+    tl_status status = medusa_read(&stored, model, path, error);
+    medusa *self = status == TL_OK ? calloc(1, sizeof *self) : NULL;
+    if (status == TL_OK && !(self && prepare(self, &stored, model))) {
+        status = FAIL_MEMORY(error);
+    }
+    medusa_weights_free(&stored);
+    if (status != TL_OK) {
+        error_prefix(error, "medusa_heads");
+        medusa_free(self);
+        return status;
+    }
+    *out = self;
+    return TL_OK;
+}
+
+void medusa_free(medusa *self) {
+    if (self) {
+        region_free(&self->memory);
+        free(self->tokens);
+        free(self);
+    }
+}
+
+void medusa_score(medusa *self, device *on, const float *state) {
+    const size_t width = (size_t)self->state.width;
+    memcpy(self->state.values, state, width * sizeof *state);
+    const device_operations *run = on->operations;
+    run->normalize(on, NULL, NULL, 1, &self->state);
+    run->project(on, &self->state, 1, &(projection){&self->heads, .out = self->moved.values}, 1);
+    run->normalize(on, NULL, NULL, self->head_count, &self->moved);
+    run->project(on, &self->moved, self->head_count,
+                 &(projection){&self->shortlist, .out = self->logits}, 1);
+}
