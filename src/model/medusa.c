@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "model/runner.h"
 
 // Without memory, it only measures.
 static void *take(const medusa *self, size_t *used, size_t size) {
@@ -110,9 +111,10 @@ void medusa_free(medusa *self) {
     }
 }
 
-void medusa_score(medusa *self, device *on, const float *state) {
+void medusa_score(medusa *self, struct runner *beside, const float *state) {
     const size_t width = (size_t)self->state.width;
     memcpy(self->state.values, state, width * sizeof *state);
+    device *on = beside->device;
     const device_operations *run = on->operations;
     run->normalize(on, NULL, NULL, 1, &self->state);
     run->project(on, &self->state, 1, &(projection){&self->heads, .out = self->moved.values}, 1);

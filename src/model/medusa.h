@@ -7,6 +7,8 @@
 #include "kernels/device.h"
 #include "model/model.h"
 
+struct runner;
+
 #define MEDUSA_FILE "medusa.safetensors"
 
 enum { MEDUSA_MAX_HEADS = 8 };
@@ -51,7 +53,7 @@ typedef struct medusa {
 tl_status medusa_load(medusa **out, const tl_model *model, const char *path, tl_error *error);
 void medusa_free(medusa *self);
 
-// Fills `logits` from a final state.
-void medusa_score(medusa *self, device *on, const float *state);
+// Fills `logits` from a final state, on the runner's device.
+void medusa_score(medusa *self, struct runner *beside, const float *state);
 
 #endif

@@ -5,7 +5,6 @@
 #include "decode/harness.h"
 #include "decode/rows.h"
 #include "model/medusa.h"
-#include "model/runner.h"
 #include "sample/row.h"
 
 enum { HEADS = 3, FIRST = 65, WAYS = 4, MOST_WIDTH = 1024 };
@@ -51,6 +50,7 @@ static json_int_t drafts(const json_t *result, const char *name) {
 
 static const char *const SETTINGS[] = {
     BIASED,
+    BIASED ", \"temperature\": 1, \"kv_policy\": \"h2o\", \"kv_budget\": 16, \"kv_interval\": 8",
     BIASED ", \"temperature\": 1.5, \"logprobs\": 2",
     BIASED ", \"temperature\": 1, \"mirostat_tau\": 2, \"presence_penalty\": 1",
     FEW ", \"temperature\": 2, \"repetition_penalty\": 1.5, \"stop\": [\"abc\"]",
@@ -68,7 +68,7 @@ TEST(exact_acceptance_changes_no_token_as_a_chain_a_tree_or_under_a_guide) {
     rig plain = rig_open("llama", "{}");
     rig rigs[] = {rig_with_heads(""), rig_with_heads(", \"batch_size\": 9")};
     json_int_t accepted[COUNT_OF(SHAPES)] = {0};
-    for (int seed = 0; seed < 24; seed++) {
+    for (int seed = 0; seed < 28; seed++) {
         const char *common = SETTINGS[seed / 2 % COUNT_OF(SETTINGS)];
         json_t *expected = finish(plain, submit_with(plain, seed, common, "\"draft\": \"none\""));
         tl_request *requests[COUNT_OF(SHAPES)];
@@ -107,7 +107,7 @@ TEST(a_node_sees_the_prefix_its_ancestors_and_itself) {
     }
     tl_sequence *alone = NULL;
     float logits[MOST_WIDTH];
-    ASSERT_OK(tl_sequence_new(&alone, self.engine, &error));
+    ASSERT_OK(tl_sequence_new(&alone, self.engine, NULL, &error));
     ASSERT_OK(tl_sequence_append(alone, request->tokens, count, NULL, 0, &error));
     ASSERT_OK(tl_sequence_append(alone, &nodes[2].drafted.token, 1, logits, 1, &error));
     assert_memory_equal(self.engine->logits + 2 * width, logits, width * sizeof *logits);
@@ -126,7 +126,7 @@ static void pick_slowly(tl_logprob best[HEADS][2], rig self, const tl_request *r
     rows[count - 1].hidden = (taps){&self.model->shape.layer_count, 1, states};
     ASSERT_OK(forward(self.engine->runner, rows, count, NULL, &error));
     cache_roll_back(runner_cache(self.engine->runner), &sequence, 0);
-    medusa_score(self.engine->medusa, self.engine->runner->device, states);
+    medusa_score(self.engine->medusa, self.engine->runner, states);
     for (size_t k = 0; k < HEADS; k++) {
         assert_int_equal(row_top(best[k], 2, self.engine->medusa->logits + k * WAYS, WAYS), 2);
     }

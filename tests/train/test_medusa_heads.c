@@ -7,9 +7,6 @@
 #include "train/medusa_heads.h"
 #include "train/medusa_states.h"
 
-// Its type `row` must come after the parameters of that name above.
-#include "model/runner.h"
-
 enum { HEADS = 2, WIDTH = 64, LISTED = 40, ROWS = 15, TARGETS = 11, STRIDE = 29, NO = NO_TARGET };
 
 static tl_token tokens[ROWS] = {10, 11, 12, 70, 71, 200, 72, 70, 99, 10, 11, 13, 104, 80, 81};
@@ -103,7 +100,7 @@ TEST(saved_heads_give_the_probabilities_that_were_trained) {
     free(folded.values);
     medusa *loaded = NULL;
     ASSERT_OK(medusa_load(&loaded, self->model, scratch_path("heads"), &error));
-    medusa_score(loaded, self->frozen.runner->device, self->heads.states);
+    medusa_score(loaded, self->frozen.runner, self->heads.states);
     for (size_t i = 0; i < (size_t)HEADS * LISTED; i++) {
         row_scale scale;
         ASSERT_OK(row_measure(&scale, loaded->logits + i / LISTED * LISTED, LISTED, &error));

@@ -9,7 +9,6 @@
 #include "base/sizes.h"
 #include "decode/request.h"
 #include "model/medusa.h"
-#include "model/runner.h"
 #include "sample/row.h"
 
 enum {
@@ -51,9 +50,11 @@ int medusa_levels_within(int rows, int branches) {
     return levels;
 }
 
-// Each branch has a page of its own. Only `accept: exact` can do without them.
-static size_t branch_bytes(const speculation *tree, const tl_engine *engine) {
-    const size_t pages = tree->branches > 1 && tree->rule != ACCEPT_EXACT ? tree->most_tokens : 0;
+// A node takes at most one page, or two after evictions. Only `accept: exact` can do without them.
+static size_t branch_bytes(const tl_request *request, const tl_engine *engine) {
+    const speculation *tree = &request->speculation;
+    const size_t nodes = tree->branches > 1 && tree->rule != ACCEPT_EXACT ? tree->most_tokens : 0;
+    const size_t pages = request->cached.rule ? 2 * nodes : nodes;
     return cache_bytes_for(runner_cache(engine->runner), pages * PAGE_TOKENS);
 }
 
@@ -89,8 +90,10 @@ tl_status medusa_start(tl_request *request, const tl_engine *engine, const tl_op
     }
     tree->branches = (int)option_integer(options, "medusa_top_k", tree->rule != ACCEPT_EXACT);
     TRY(tree->branches > 0 ? fix_tree(tree, engine, options, error) : TL_OK);
-    const size_t extra = branch_bytes(tree, engine);
-    const size_t needed = budget_bytes_for(engine, request->limit) + extra;
+    const size_t extra = branch_bytes(request, engine);
+    const attention_shape *shape = cache_shape(runner_cache(engine->runner));
+    const size_t needed =
+        cache_peak_bytes(shape, request->cached.rule, (int)request->limit) + extra;
     if (extra > 0 && needed > engine->budget.limit) {
         return FAIL(error, TL_ERR_CONTEXT,
                     "with its tree the request needs %zu MiB, more than kv_memory; lower "
@@ -103,7 +106,7 @@ tl_status medusa_start(tl_request *request, const tl_engine *engine, const tl_op
 static void pick(drafting *self, const tl_request *request) {
     medusa *heads = request->engine->medusa;
     const size_t width = (size_t)heads->token_count;
-    medusa_score(heads, request->engine->runner->device, self->states);
+    medusa_score(heads, request->engine->runner, self->states);
     for (int k = 0; k < heads->head_count; k++) {
         head_picks *out = &self->heads[k];
         const float *logits = heads->logits + k * width;
@@ -227,7 +230,7 @@ static void settle(tl_request *request, bool finished) {
 }
 
 static size_t needed_bytes(const tl_request *request) {
-    return branch_bytes(&request->speculation, request->engine);
+    return branch_bytes(request, request->engine);
 }
 
 const drafter MEDUSA_DRAFTER = {
