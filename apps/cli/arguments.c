@@ -113,10 +113,10 @@ static int check_spelling(const arguments *self, const char *word) {
     return EXIT_DONE;
 }
 
-// The words before the first bracket.
+// The words before the first bracket or flag.
 static int least_operands(const command *chosen) {
     int count = 0;
-    for (const char *word = chosen->operands; *word && *word != '['; count++) {
+    for (const char *word = chosen->operands; *word && !strchr("[-", *word); count++) {
         word += strcspn(word, " ");
         word += *word == ' ';
     }
