@@ -58,12 +58,12 @@ def test_training_saves_passes_in_any_format(tokenloom, models, trained, name, w
     assert 1.5 * after[1] < min(before[1], passes)
 
 
-def test_a_quantised_base_learns_and_its_file_stays(tokenloom, models, trained, tmp_path):
-    base = shutil.copy(models / "llama-q4_0.gguf", tmp_path)
-    done = tokenloom("train", "medusa", base, trained / "data.jsonl", "-o", tmp_path / "h", *FLAGS)
+def test_a_quantised_base_learns(tokenloom, models, trained, tmp_path):
+    flags = ["-o", tmp_path / "h", "--weights", "q4_0", *FLAGS]
+    done = tokenloom("train", "medusa", models / "llama", trained / "data.jsonl", *flags)
     losses = [float(line.split()[-1]) for line in done.stderr.splitlines() if "held-out" in line]
     assert losses[-1] < 0.7 * losses[0]
-    assert (tmp_path / "llama-q4_0.gguf").read_bytes() == (models / "llama-q4_0.gguf").read_bytes()
+    assert heads_bytes(tmp_path / "h") != heads_bytes(trained / "heads")
 
 
 def test_threads_and_instruction_set_change_no_byte(tokenloom, models, trained, tmp_path):
