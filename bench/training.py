@@ -18,7 +18,18 @@ from pathlib import Path
 COMMAND = Path(__file__).resolve().parents[1] / "build" / "tokenloom"
 STEP_TOKENS = 512
 RANK = 16
-WORDS = [" the", " of", " and", " to", " in", " is", " for", " on", " with", " that"]  # a token each
+WORDS = [
+    " the",
+    " of",
+    " and",
+    " to",
+    " in",
+    " is",
+    " for",
+    " on",
+    " with",
+    " that",
+]  # a token each
 # The tokens of an example and of its prompt, and the layers that are adapted.
 WORKLOADS = {
     "answers": (128, 96, "q_proj,k_proj,v_proj,o_proj"),

@@ -1,4 +1,4 @@
-"""Tunes a small model to extract orders from messages, and counts its wrong fields before and after.
+"""Tunes a small model to extract orders, and counts its wrong fields before and after.
 
 The records are generated. Those of the test share no person, product or city with those that are
 learnt, and two of their six wordings are new too. Both tests use the same prompt and schema.
@@ -64,7 +64,9 @@ Record = tuple[str, dict[str, Any]]
 def make_record(draw: random.Random, unseen: bool) -> Record:
     def pick(words: str, count: int) -> list[str]:
         """Every third word is kept for the test."""
-        return draw.sample([w for i, w in enumerate(words.split()) if (i % 3 == 0) == unseen], count)
+        return draw.sample(
+            [w for i, w in enumerate(words.split()) if (i % 3 == 0) == unseen], count
+        )
 
     first, clerk = pick(FIRST_NAMES, 2)
     city, office = pick(CITIES, 2)
@@ -90,7 +92,9 @@ def make_record(draw: random.Random, unseen: bool) -> Record:
 
 def conversation(*contents: str) -> str:
     pairs = zip(["system", "user", "assistant"], [SYSTEM, *contents], strict=False)
-    return json.dumps({"messages": [{"role": role, "content": text} for role, text in pairs]}) + "\n"
+    return (
+        json.dumps({"messages": [{"role": role, "content": text} for role, text in pairs]}) + "\n"
+    )
 
 
 def count_wrong(label: str, model: str, records: list[Record], *flags: str | Path) -> int:

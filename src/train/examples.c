@@ -170,9 +170,12 @@ static tl_status read_answer(const line_source *self, json_t *line, size_t index
     return status;
 }
 
+// OpenAI's files give an answer that is not to be learnt a weight of 0.
 static bool is_answer(const json_t *message) {
     const char *role = json_string_value(json_object_get(message, "role"));
-    return role && strcmp(role, "assistant") == 0;
+    const json_t *weight = json_object_get(message, "weight");
+    return role && strcmp(role, "assistant") == 0 &&
+           !(json_is_number(weight) && json_number_value(weight) == 0);
 }
 
 // The messages before `first` are only read.

@@ -39,8 +39,7 @@ static view run_of(view whole, row_map map, int start) {
 
 static void apply(const workers *team, view by, row_map map, view x, view y, bool add) {
     for (int start = 0; start < y.columns; start += map.run) {
-        multiply(team, view_columns(y, start, map.run), x, transposed(run_of(by, map, start)),
-                 add);
+        multiply(team, view_columns(y, start, map.run), x, transposed(run_of(by, map, start)), add);
     }
 }
 

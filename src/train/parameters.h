@@ -52,8 +52,8 @@ tl_status parameters_copy(parameter_set *out, const tl_model *model, tl_error *e
 
 void parameters_free(parameter_set *self);
 
-// The tensor that holds a part of a layer (-1 outside them), or NULL.
-const parameter *parameters_find(const parameter_set *self, int layer, part which, bool is_bias);
+// The tensor that holds a part of layer `index` (-1 outside the layers), or NULL.
+const parameter *parameters_find(const parameter_set *self, int index, part which, bool is_bias);
 
 // The matrix as [rows, columns], in an array that is laid out as the values are.
 view parameter_view(const parameter *item, float *array);
@@ -61,7 +61,7 @@ view parameter_view(const parameter *item, float *array);
 // Writes model.safetensors.
 tl_status parameters_write(const parameter_set *self, const char *folder, tl_error *error);
 
-// The norm that is a part of a layer (-1 outside them), or NULL if that is no norm.
-const norm *model_norm(const tl_model *model, int layer, part which);
+// The norm that is a part of layer `index` (-1 outside the layers), or NULL if that is no norm.
+const norm *model_norm(const tl_model *model, int index, part which);
 
 #endif

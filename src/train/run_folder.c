@@ -74,8 +74,8 @@ static tl_status compare_settings(const run_folder *self, const json_t *earlier,
             char *text = json_dumps(json_object_get(earlier, name),
                                     JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
             error_set(error, TL_ERR_ARGUMENT,
-                      "%s: the run there had another %s (%s); resume it as it was started, or give "
-                      "another folder",
+                      "%s: the run there differs in %s, which was %s; resume it as it was started, "
+                      "or give another folder",
                       self->path, name, text ? text : "none");
             free(text);
             return TL_ERR_ARGUMENT;

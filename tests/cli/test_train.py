@@ -80,7 +80,9 @@ def test_killed_and_resumed_gives_the_bytes_of_an_unbroken_run(tokenloom, train,
     checkpoint = tmp_path / "out" / "checkpoint.bin"
     words = train("out", *LONG, "--resume", "--save-steps", 3)
     stop_at_a_new_checkpoint(tokenloom, words, checkpoint, signal.SIGKILL)
-    errors = stop_at_a_new_checkpoint(tokenloom, [*words, "--threads", 2], checkpoint, signal.SIGINT)
+    errors = stop_at_a_new_checkpoint(
+        tokenloom, [*words, "--threads", 2], checkpoint, signal.SIGINT
+    )
     assert "resuming after step" in errors
     assert "add --resume" in errors
     stop_at_a_new_checkpoint(tokenloom, [*words, "--isa", "scalar"], checkpoint, signal.SIGKILL)
@@ -104,11 +106,11 @@ def test_only_the_same_run_is_resumed(tokenloom, train, data, tmp_path):
         return done.stderr
 
     assert "unfinished run" in refusal()
-    assert "another rank (16)" in refusal("--resume", "--rank", 4)
-    assert "another learning_rate (0.0005)" in refusal("--resume", "--learning-rate", 0.1)
-    assert "another model" in refusal("--resume", "--weights", "q8_0")
+    assert "in rank, which was 16" in refusal("--resume", "--rank", 4)
+    assert "in learning_rate, which was 0.0005" in refusal("--resume", "--learning-rate", 0.1)
+    assert "differs in model" in refusal("--resume", "--weights", "q8_0")
     data.write_text(TEXT.replace("green", "grey"))
-    assert "another data" in refusal("--resume")
+    assert "differs in data" in refusal("--resume")
     assert checkpoint.read_bytes() == saved
     data.write_text(TEXT)
     for damaged in [b"", saved[:-1], saved[:-50] + bytes([saved[-50] ^ 1]) + saved[-49:]]:

@@ -86,6 +86,13 @@ TEST(answers_within_a_prompt_of_messages_are_only_read) {
                "user:a" END "\nassistant:b" END "\nuser:c" END "\nassistant:[d" END "];");
 }
 
+TEST(an_answer_with_a_weight_of_zero_is_only_read) {
+    check_line(PLAIN,
+               "{\"messages\": [" SAYS("user", "a") ", {\"role\": \"assistant\", \"weight\": 0, "
+               "\"content\": \"b\"}," TURN("c", "d") "]}",
+               "user:a" END "\nassistant:b" END "\nuser:c" END "\nassistant:[d" END "];");
+}
+
 TEST(an_answer_that_the_template_later_rewrites_is_an_example_of_its_own) {
     check_line(DROPS_THINKING, "{\"messages\": [" TURN("a", "x|b") "," TURN("c", "y|d") "]}",
                "user:a" END "assistant:[x|b" END
@@ -132,6 +139,7 @@ int main(void) {
         cmocka_unit_test(a_token_across_the_end_of_the_prompt_is_the_answers),
         cmocka_unit_test(each_answer_of_a_conversation_is_learnt_up_to_its_end_token),
         cmocka_unit_test(answers_within_a_prompt_of_messages_are_only_read),
+        cmocka_unit_test(an_answer_with_a_weight_of_zero_is_only_read),
         cmocka_unit_test(an_answer_that_the_template_later_rewrites_is_an_example_of_its_own),
         cmocka_unit_test(every_target_is_in_one_block_of_one_split),
     };

@@ -2,24 +2,7 @@
 #ifndef KERNELS_VECTOR_ELEMENTWISE_H
 #define KERNELS_VECTOR_ELEMENTWISE_H
 
-#include "kernels/arithmetic.h"
-#include "kernels/vector/tile.h"
-
-enum { SUM_VECTORS = SUM_LANES / LANES };
-
-INLINE floats floats_exponential(floats x) {
-    const floats lowest = floats_splat(-EXP_LIMIT);
-    const floats held = floats_smaller(floats_splat(EXP_LIMIT), floats_larger(lowest, x));
-    const floats shifted = floats_fma(held, floats_splat(LOG2_E), floats_splat(ROUNDER));
-    const floats n = shifted - ROUNDER;
-    const floats r =
-        floats_fma(n, floats_splat(-LN2_LOW), floats_fma(n, floats_splat(-LN2_HIGH), held));
-    floats series = floats_splat(EXP_SERIES[0]);
-    UNROLLED (i, EXP_TERMS - 1) {
-        series = floats_fma(series, r, floats_splat(EXP_SERIES[i + 1]));
-    }
-    return floats_zero_below(series * (floats)(((words)shifted + 127) << 23), x, lowest);
-}
+#include "kernels/vector/exponential.h"
 
 // The lanes of the sum of x - mean, or of its square.
 INLINE void sum_lanes(const float *x, int count, float mean, bool square, float lanes[SUM_LANES]) {

@@ -3,8 +3,7 @@
 #define KERNELS_VECTOR_GRADIENTS_H
 
 #include "kernels/gradients.h"
-#pragma GCC diagnostic ignored "-Wunused-function"
-#include "kernels/vector/elementwise.h"
+#include "kernels/vector/exponential.h"
 #include "kernels/vector/slices.h"
 
 enum {
