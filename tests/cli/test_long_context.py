@@ -165,3 +165,12 @@ def test_perplexity_under_a_policy_is_held_against_the_full_cache(tokenloom, mod
 def test_overlapping_windows_score_each_token_once(tokenloom, models):
     line = ["perplexity", models / "llama", "-", "--json", "--window", 100, "--skip", 70]
     assert json.loads(tokenloom(*line, "--stride", 30, input=LONG).stdout)["tokens"] == 530
+
+
+@pytest.mark.parametrize(("gap", "found"), [(900, True), (1100, False)])
+def test_lookup_in_a_stream_looks_back_a_fixed_way(tokenloom, models, gap, found):
+    prompt = "2" * 30 + "1" * gap + "32"
+    flags = ["--raw", "--report", "--kv-policy", "streaming", "--regex", "2{30}", "--draft=lookup"]
+    flags += ["--budget", "cut", "--max-tokens", 2, "--accept", "rejection"]
+    result = json.loads(tokenloom("run", models / "llama", prompt, *flags).stdout)
+    assert (result.get("drafts", {}).get("proposed", 0) > 0) == found

@@ -9,6 +9,8 @@
 
 enum { LONGEST_MATCH = 16, MATCH_KINDS = 6, KIND_COUNT = GUESS_KIND_COUNT + MATCH_KINDS };
 
+enum { LEAST_REACH = 1024 };  // of lookup in a stream
+
 static const float PRIOR_TRIALS = 4;
 static const float MEMORY = 0.98F;  // of a kind's past, at each new trial
 
@@ -71,10 +73,24 @@ static tl_status update_keys(tl_request *request, const tl_history *history, tl_
     return TL_OK;
 }
 
+// The end of the history, where matches are sought.
+typedef struct tail {
+    const position *at;
+    size_t first;
+} tail;
+
+// A stream has no end, and its model cannot copy what it no longer sees.
+static tail tail_of(const tl_request *request, const position *at) {
+    const size_t seen = (size_t)request->policy.rule.recent;
+    const size_t reach = seen > 0 ? MAX(seen, LEAST_REACH) : SIZE_MAX;
+    return (tail){at, at->history.count - MIN(at->history.count, reach)};
+}
+
 static bool guide_allows_next(void *context, size_t next) {
-    const position *at = context;
+    const tail *within = context;
+    const tl_token token = within->at->history.tokens[within->first + next];
     bool allowed = false;
-    tl_guide_allows(&allowed, at->guide, at->history.tokens[next], TL_GUIDE_IGNORE_BUDGET, NULL);
+    tl_guide_allows(&allowed, within->at->guide, token, TL_GUIDE_IGNORE_BUDGET, NULL);
     return allowed;
 }
 
@@ -86,9 +102,11 @@ static void add_hunch(hunches *list, const experience *self, hunch made, float p
     list->items[list->count++] = made;
 }
 
-static void add_match(hunches *list, const experience *self, const position *at, size_t shortest) {
-    const lookup_match match = lookup_find(self->keys, at->history.count, LONGEST_MATCH,
-                                           at->guide ? guide_allows_next : NULL, (void *)at);
+static void add_match(hunches *list, const experience *self, tail within, size_t shortest) {
+    const position *at = within.at;
+    const lookup_match match =
+        lookup_find(self->keys + within.first, at->history.count - within.first, LONGEST_MATCH,
+                    at->guide ? guide_allows_next : NULL, &within);
     if (match.length < shortest) {
         return;
     }
@@ -96,7 +114,8 @@ static void add_match(hunches *list, const experience *self, const position *at,
     for (size_t reach = 1; reach < match.length; reach *= 2) {
         kind++;
     }
-    const hunch made = {at->history.tokens[match.next], GUESS_KIND_COUNT + kind, list->left, 0};
+    const tl_token next = at->history.tokens[within.first + match.next];
+    const hunch made = {next, GUESS_KIND_COUNT + kind, list->left, 0};
     add_hunch(list, self, made, MATCH_PRIORS[at->guide != NULL][kind]);
 }
 
@@ -112,7 +131,8 @@ static tl_status collect(hunches *out, tl_request *request, const position *at, 
     *out = (hunches){.left = 1};
     if (looks_up) {
         TRY(update_keys(request, &at->history, error));
-        add_match(out, self, at, count > 0 && guesses->kind == GUESS_BRANCH ? 3 : 1);
+        add_match(out, self, tail_of(request, at),
+                  count > 0 && guesses->kind == GUESS_BRANCH ? 3 : 1);
     }
     const float left = out->left;
     for (const guide_guess *it = guesses; it < guesses + count; it++) {
