@@ -174,3 +174,11 @@ def test_lookup_in_a_stream_looks_back_a_fixed_way(tokenloom, models, gap, found
     flags += ["--budget", "cut", "--max-tokens", 2, "--accept", "rejection"]
     result = json.loads(tokenloom("run", models / "llama", prompt, *flags).stdout)
     assert (result.get("drafts", {}).get("proposed", 0) > 0) == found
+
+
+def test_contrastive_search_stays_within_the_context_in_a_stream(tokenloom, models):
+    flags = ["--raw", "--kv-policy", "streaming", "--penalty-alpha", 0.6, "--ignore-eos"]
+    done = tokenloom("run", models / "llama", LONG, *flags, "--max-tokens", 9)
+    assert "600 tokens, but penalty_alpha keeps a state for each" in done.stderr
+    done = tokenloom("run", models / "llama", LONG[:380], *flags, "--max-tokens", 9, "--report")
+    assert len(json.loads(done.stdout)["tokens"]) == 4

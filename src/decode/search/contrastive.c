@@ -39,6 +39,14 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
     strategy *plan = &request->strategy;
     trying *self = plan->memory;
     const size_t width = (size_t)engine->model->shape.width;
+    // A hidden state stays for every token, so it cannot stream past the context.
+    if (request->count + (option_integer(options, "max_tokens", 1) > 0) > (size_t)engine->context) {
+        return FAIL(error, TL_ERR_CONTEXT,
+                    "the prompt has %zu tokens, but penalty_alpha keeps a state for each, so the "
+                    "context of %d holds under kv_policy streaming too",
+                    request->count, engine->context);
+    }
+    plan->context = (size_t)engine->context;
     self->alpha = option_number(options, "penalty_alpha", 0);
     plan->most_strands = (size_t)option_integer(options, "top_k", DEFAULT_CANDIDATES);
     plan->forks = true;
