@@ -50,6 +50,7 @@ def test_a_long_prompt_is_refused_with_what_helps(tokenloom, models, model, flag
         ("--kv-policy streaming --kv-budget 4 --kv-sinks 4", "kv_budget 4 allows at most 3"),
         ("--kv-policy snapkv --kv-kernel 4", "kv_kernel must be odd"),
         ("--kv-policy snapkv --kv-recent 9 --kv-interval 8", "at most kv_interval"),
+        ("--kv-policy pyramidkv --kv-recent 9 --kv-min-budget 8", "last layer only 8 entries"),
         ("--kv-policy h2o --self-extend-group 2", "kv_policy does not go with self_extend_group"),
         ("--kv-policy h2o --prompt-cache file", "kv_policy does not go with prompt_cache"),
         ("--self-extend-window 9", "self_extend_window needs self_extend_group"),
@@ -182,3 +183,9 @@ def test_contrastive_search_stays_within_the_context_in_a_stream(tokenloom, mode
     assert "600 tokens, but penalty_alpha keeps a state for each" in done.stderr
     done = tokenloom("run", models / "llama", LONG[:380], *flags, "--max-tokens", 9, "--report")
     assert len(json.loads(done.stdout)["tokens"]) == 4
+
+
+def test_the_default_recent_tokens_fit_the_least_budget(tokenloom, models):
+    line = [tokenloom, models / "llama", LONG[:150], "--kv-policy=pyramidkv", "--kv-budget=64"]
+    line += ["--kv-min-budget", 8]
+    assert logprobs(*line) == logprobs(*line, "--kv-recent", 8)

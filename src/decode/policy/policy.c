@@ -87,13 +87,19 @@ static tl_status start_snapkv(policy *self, const tl_options *options, tl_error 
     kv_rule *rule = &self->rule;
     rule->interval = (int)option_integer(options, "kv_interval", 0);
     const int longest = rule->interval > 0 ? rule->interval : INT_MAX;
-    const int usual = MIN(MIN(DEFAULT_OBSERVED, DIVIDE_UP(self->budget, 2)), longest);
+    const int least = (int)option_integer(options, "kv_min_budget", INT_MAX);
+    const int usual = MIN(MIN(DEFAULT_OBSERVED, DIVIDE_UP(self->budget, 2)), MIN(longest, least));
     TRY(read_part(&self->recent, self, options, "kv_recent", usual, self->budget, error));
     if (self->recent < 1 || self->recent > longest) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "kv_recent is %d, but those tokens choose what stays, so it must be at least 1 "
                     "and at most kv_interval",
                     self->recent);
+    }
+    if (self->recent > least) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "kv_recent is %d, but kv_min_budget leaves the last layer only %d entries",
+                    self->recent, least);
     }
     rule->observed = self->recent;
     rule->first_eviction = RULE_NEVER;
