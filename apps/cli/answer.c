@@ -165,7 +165,7 @@ int answer_generate(answer_facts *out, tl_engine *engine, tl_request *request, a
         output_write(json, strlen(json));
         output_write("\n", 1);
     }
-    const bool read = read_facts(out, result, tl_engine_context(engine));
+    const bool read = read_facts(out, result, (size_t)tl_request_get(request, TL_REQUEST_CONTEXT));
     json_decref(result);
     tl_free(json);
     if (status != TL_OK) {

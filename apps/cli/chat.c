@@ -192,7 +192,8 @@ static int answer(chat *self) {
         status = keep_answer(self, request);
     }
     if (facts.cut_short && facts.context_full) {
-        note("the context of %zu tokens is full", tl_engine_context(engine));
+        note("the context of %lld tokens is full",
+             (long long)tl_request_get(request, TL_REQUEST_CONTEXT));
     } else if (facts.cut_short) {
         note(facts.steered ? STEERED_NOTE : "max_tokens is reached");
     }

@@ -152,6 +152,7 @@ typedef enum tl_request_figure {
     TL_REQUEST_BUDGET_STEERED = 4,     // 1 if the token limit made a guide close its document
     TL_REQUEST_REASONING_TOKENS = 5,   // of the completion tokens, the thinking and its markers
     TL_REQUEST_MAX_TOKENS = 6,  // that an answer can have: `max_tokens`, or what the context leaves
+    TL_REQUEST_CONTEXT = 7,     // the most tokens of prompt and answer, under its policy and method
 } tl_request_figure;
 
 /** One of the request's figures so far, or -1 for one that this version does not have. */

@@ -9,7 +9,7 @@
 typedef struct tl_sequence tl_sequence;
 
 /** Starts an empty sequence under the `kv_policy` of `options`, which may be NULL. Its prompt is
- * what the first call appends. `engine` must outlive it. */
+ *  what the first call appends. `engine` must outlive it. */
 TL_API tl_status tl_sequence_new(tl_sequence **out, tl_engine *engine, const tl_options *options,
                                  tl_error *error);
 

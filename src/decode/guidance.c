@@ -48,7 +48,7 @@ static tl_status start_states(guidance *self, const tl_guide *guide, const tl_op
 }
 
 tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
-                         size_t prompt_count, size_t limit, tl_error *error) {
+                         size_t budget, bool context_binds, tl_error *error) {
     TRY(guide_options_check(options, error));
     if (!guide_is_needed(options)) {
         return TL_OK;
@@ -56,9 +56,7 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
     const double start = system_milliseconds();
     tl_guide *guide = NULL;
     TRY(find_guide(&guide, engine, options, error));
-    const size_t budget = limit - prompt_count;
-    const tl_status status =
-        start_states(self, guide, options, budget, limit == (size_t)engine->context, error);
+    const tl_status status = start_states(self, guide, options, budget, context_binds, error);
     tl_guide_free(guide);  // its states hold it
     TRY(status);
     self->tokenizer = engine->model->tokenizer;

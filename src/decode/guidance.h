@@ -27,7 +27,7 @@ typedef struct guidance {
 
 // Does nothing if `options` give no guide. Fails if no document fits between the counts.
 tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
-                         size_t prompt_count, size_t limit, tl_error *error);
+                         size_t budget, bool context_binds, tl_error *error);
 
 // Whether the document is complete and only an end token could follow, whatever the budget.
 tl_status guidance_is_closed(bool *out, tl_guide_state *state, choice_memory *memory,

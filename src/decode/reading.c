@@ -104,6 +104,8 @@ int64_t tl_request_get(const tl_request *request, tl_request_figure figure) {
             return (int64_t)reasoning_tokens(request);
         case TL_REQUEST_MAX_TOKENS:
             return (int64_t)(first->limit - first->prompt_count);
+        case TL_REQUEST_CONTEXT:
+            return (int64_t)first->strategy.context;
     }
     return -1;
 }

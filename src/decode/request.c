@@ -70,6 +70,13 @@ static size_t peak_bytes(const tl_request *self, const tl_engine *engine, size_t
     return cache_peak_bytes(shape, rule, (int)MIN(length, INT_MAX)) * (1 + plan->most_strands);
 }
 
+static const char *way_to_save(const tl_request *self, const tl_engine *engine) {
+    if (engine->self_extend.group > 0) {
+        return "kv_type";
+    }
+    return self->cached.rule ? "kv_type and kv_budget with kv_interval" : "kv_type and kv_policy";
+}
+
 // Without `max_tokens`, memory ends an answer as a full context does.
 static size_t default_max_tokens(const tl_request *self, const tl_engine *engine,
                                  const tl_options *options) {
@@ -93,10 +100,10 @@ static tl_status set_limit(tl_request *self, const tl_engine *engine, const tl_o
     if (needed > engine->budget.limit) {
         return FAIL(error, TL_ERR_CONTEXT,
                     "%zu tokens of prompt and %zu of answer need %zu MiB of keys and values, but "
-                    "kv_memory is %zu MiB, which holds %zu tokens; kv_type and %s can save memory",
+                    "kv_memory is %zu MiB, which holds %zu tokens; %s can save memory",
                     self->count, self->limit - self->count, DIVIDE_UP(needed, MEBIBYTE),
                     engine->budget.limit / MEBIBYTE, budget_most_tokens(engine),
-                    self->cached.rule ? "kv_budget with kv_interval" : "kv_policy");
+                    way_to_save(self, engine));
     }
     return TL_OK;
 }
@@ -137,7 +144,8 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     self->prompt_scores.alternatives = (size_t)option_integer(options, "prompt_logprobs", 0);
     TRY(chooser_start(&self->chooser, engine, options, error));
     self->trace.wanted = option_is_true(options, "trace");
-    TRY(guidance_start(&self->guidance, engine, options, self->count, self->limit, error));
+    TRY(guidance_start(&self->guidance, engine, options, self->limit - self->count,
+                       self->limit == self->strategy.context, error));
     TRY(speculation_start(self, engine, options, error));
     TRY(check_companions(self, error));
     self->output.stops.permit = (stop_permit){permits_stop, self};

@@ -189,3 +189,23 @@ def test_the_default_recent_tokens_fit_the_least_budget(tokenloom, models):
     line = [tokenloom, models / "llama", LONG[:150], "--kv-policy=pyramidkv", "--kv-budget=64"]
     line += ["--kv-min-budget", 8]
     assert logprobs(*line) == logprobs(*line, "--kv-recent", 8)
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "message"),
+    [
+        ("llama", "--max-tokens 16 --ignore-eos", "max_tokens is reached"),
+        ("llama", "--max-tokens 16 --regex a{900}", "tokenloom: max_tokens: regex"),
+        ("gpt2", "--max-tokens 999 --ignore-eos", "the context is full"),
+        ("gpt2", "--max-tokens 999 --regex a{900}", "the context is too full"),
+    ],
+)
+def test_a_stream_names_the_limit_that_it_met(tokenloom, models, model, flags, message):
+    stream = ["--raw", "--kv-policy", "streaming", "--context", 20]
+    done = tokenloom("run", models / model, "1111", *stream, *flags.split(), errors="replace")
+    assert message in done.stderr
+
+
+def test_no_policy_is_suggested_under_self_extend(tokenloom, instruct):
+    done = tokenloom("run", instruct, LONG * 4, "--self-extend-group", 2, "--kv-memory", 1)
+    assert "; kv_type can save memory" in done.stderr

@@ -35,7 +35,8 @@ void strategy_finish(tl_request *request, tl_finish_reason reason) {
     free(self->arriving);
     free(self->logits);
     free(self->states);
-    *self = (strategy){.has_score = self->has_score, .score = self->score};
+    *self =
+        (strategy){.context = self->context, .has_score = self->has_score, .score = self->score};
 }
 
 // A fork waits until there is something to fork from.
