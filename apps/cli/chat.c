@@ -169,6 +169,13 @@ static int keep_answer(chat *self, const tl_request *request) {
     return json_array_append_new(self->messages, message) ? FAILURE("out of memory") : EXIT_DONE;
 }
 
+static void note_dropped(const tl_engine *engine, size_t turns) {
+    const size_t context = tl_engine_context(engine);
+    const bool tight = (size_t)tl_engine_get(engine, TL_ENGINE_KV_TOKENS_LIMIT) < context;
+    note("dropped the oldest %zu turn%s to fit %sthe context of %zu tokens; /save still keeps all",
+         turns, turns == 1 ? "" : "s", tight ? "kv_memory and " : "", context);
+}
+
 static int answer(chat *self) {
     tl_request *request = NULL;
     tl_error error;
@@ -179,10 +186,7 @@ static int answer(chat *self) {
         return FAILURE("the message was not sent: %s", error.message);
     }
     if (self->dropped_turns > dropped) {
-        note(
-            "dropped the oldest %zu turn%s to fit the context of %zu tokens; /save still keeps all",
-            self->dropped_turns - dropped, self->dropped_turns - dropped == 1 ? "" : "s",
-            tl_engine_context(engine));
+        note_dropped(engine, self->dropped_turns - dropped);
     }
     const answer_style style =
         answer_style_of(self->given, self->on_terminal || isatty(STDOUT_FILENO));

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "answer.h"
 
@@ -65,9 +66,17 @@ static bool is_too_long(const attempt *self, tl_status status, size_t most_token
                : status == TL_ERR_CONTEXT || status == TL_ERR_LIMIT;
 }
 
+// What a policy needs of kv_memory shows only when a request is refused.
+static size_t usable_context(const attempt *self) {
+    const size_t context = tl_engine_context(self->engine);
+    const size_t held = (size_t)tl_engine_get(self->engine, TL_ENGINE_KV_TOKENS_LIMIT);
+    const char *policy = flag_text(self->given, "kv-policy");
+    return held < context && (!policy || strcasecmp(policy, "full") == 0) ? held : context;
+}
+
 // A quarter of the context is kept for the answer, or `max_tokens` if that is less.
 static size_t most_prompt_tokens(const attempt *self) {
-    const size_t context = tl_engine_context(self->engine);
+    const size_t context = usable_context(self);
     const char *given = flag_text(self->given, "max-tokens");
     const size_t wanted = given ? strtoul(given, NULL, 10) : context;
     return context - (wanted < context / 4 ? wanted : context / 4);

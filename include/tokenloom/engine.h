@@ -50,6 +50,7 @@ typedef enum tl_engine_figure {
     TL_ENGINE_KV_BYTES_LIVE = 3,    // held by running sequences
     TL_ENGINE_KV_BYTES_CACHED = 4,  // held only for later prompts, and given up on demand
     TL_ENGINE_PREEMPTIONS = 5,      // times that a sequence gave up its memory, to be recomputed
+    TL_ENGINE_KV_TOKENS_LIMIT = 6,  // that `kv_memory` holds, if none is evicted
 } tl_engine_figure;
 
 /** One of the engine's figures, or -1 for one that this version does not have. */

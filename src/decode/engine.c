@@ -156,6 +156,8 @@ int64_t tl_engine_get(const tl_engine *engine, tl_engine_figure figure) {
             return (int64_t)budget_live_bytes(engine);
         case TL_ENGINE_KV_BYTES_CACHED:
             return (int64_t)prefixes_idle_bytes(&engine->prefixes);
+        case TL_ENGINE_KV_TOKENS_LIMIT:
+            return (int64_t)budget_most_tokens(engine);
         case TL_ENGINE_PREEMPTIONS:
             return (int64_t)queue->preemptions;
     }

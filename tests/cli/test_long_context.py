@@ -209,3 +209,10 @@ def test_a_stream_names_the_limit_that_it_met(tokenloom, models, model, flags, m
 def test_no_policy_is_suggested_under_self_extend(tokenloom, instruct):
     done = tokenloom("run", instruct, LONG * 4, "--self-extend-group", 2, "--kv-memory", 1)
     assert "; kv_type can save memory" in done.stderr
+
+
+def test_chat_leaves_room_for_an_answer_in_a_small_kv_memory(tokenloom, instruct):
+    flags = ["--kv-memory", 1, "--min-tokens", 400, "--logit-bias", "0=100", "--report"]
+    done = tokenloom("chat", instruct, *flags, input=f"{LONG}\n" * 3)
+    assert [len(json.loads(line)["tokens"]) for line in done.stdout.split("\n")[:-1]] == [400] * 3
+    assert "to fit kv_memory and the context" in done.stderr
