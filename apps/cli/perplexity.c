@@ -88,6 +88,12 @@ static int append(measurement *self, const tl_token *tokens, size_t count, size_
     return EXIT_DONE;
 }
 
+// The tokens at a window's start that are skipped, or that the window before it has scored.
+static size_t unscored(const measurement *self) {
+    const int shared = self->windows > 0 && self->stride > 0 ? self->window - self->stride : 0;
+    return (size_t)(shared > self->skip ? shared : self->skip);
+}
+
 static int score_window(measurement *self, const tl_token *tokens, size_t size) {
     for (size_t m = 0; m < self->model_count; m++) {
         tl_sequence_roll_back(self->models[m].sequence, 0);
@@ -106,7 +112,9 @@ static int score_window(measurement *self, const tl_token *tokens, size_t size) 
             if ((size_t)next >= self->models[0].width) {
                 return FAILURE("the text has token %d, which is beyond the model's logits", next);
             }
-            score_row(self, row, next);
+            if (done >= unscored(self)) {
+                score_row(self, row, next);
+            }
         }
     }
     self->windows++;
@@ -124,7 +132,7 @@ static int score_text(measurement *self, tl_token *window) {
     window[0] = model->start;
     for (size_t first = 0; first < model->count && status == EXIT_DONE; first += stride) {
         const size_t size = model->count - first < room ? model->count - first : room;
-        if (lead + size <= (size_t)self->skip || self->windows == (size_t)self->most_windows) {
+        if (lead + size <= unscored(self) || self->windows == (size_t)self->most_windows) {
             break;
         }
         if (shown) {

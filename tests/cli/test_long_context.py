@@ -166,6 +166,8 @@ def test_perplexity_under_a_policy_is_held_against_the_full_cache(tokenloom, mod
 def test_overlapping_windows_score_each_token_once(tokenloom, models):
     line = ["perplexity", models / "llama", "-", "--json", "--window", 100, "--skip", 70]
     assert json.loads(tokenloom(*line, "--stride", 30, input=LONG).stdout)["tokens"] == 530
+    line[-1] = 1
+    assert json.loads(tokenloom(*line, "--stride", 30, input=LONG).stdout)["tokens"] == 599
 
 
 @pytest.mark.parametrize(("gap", "found"), [(900, True), (1100, False)])
