@@ -172,11 +172,11 @@ def test_overlapping_windows_score_each_token_once(tokenloom, models):
 
 @pytest.mark.parametrize(("gap", "found"), [(900, True), (1100, False)])
 def test_lookup_in_a_stream_looks_back_a_fixed_way(tokenloom, models, gap, found):
-    prompt = "2" * 30 + "1" * gap + "32"
-    flags = ["--raw", "--report", "--kv-policy", "streaming", "--regex", "2{30}", "--draft=lookup"]
-    flags += ["--budget", "cut", "--max-tokens", 2, "--accept", "rejection"]
+    prompt = "2444444" + "1" * gap + "3"
+    flags = ["--raw", "--report", "--kv-policy", "streaming", "--regex", "24{9}", "--draft=lookup"]
+    flags += ["--budget", "cut", "--max-tokens", 4, "--accept", "rejection"]
     result = json.loads(tokenloom("run", models / "llama", prompt, *flags).stdout)
-    assert (result.get("drafts", {}).get("proposed", 0) > 0) == found
+    assert (result["drafts"]["proposed"] > 0) == found
 
 
 def test_contrastive_search_stays_within_the_context_in_a_stream(tokenloom, models):
