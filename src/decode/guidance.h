@@ -25,7 +25,7 @@ typedef struct guidance {
     bool validated;
 } guidance;
 
-// Does nothing if `options` give no guide. Fails if no document fits between the counts.
+// Does nothing if `options` give no guide. Fails if no document fits in `budget` tokens.
 tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
                          size_t budget, bool context_binds, tl_error *error);
 
