@@ -126,18 +126,19 @@ static int run_plan(plan asked, tl_sequence *base, const loaded *session, bool j
                        asked.depth, prompt_is_longer ? "prompt-tokens" : "new-tokens", part, count,
                        tl_sequence_context(base));
     }
-    bench self = {asked, base, .width = tl_model_vocabulary_size(session->model)};
-    self.tokens = calloc(count, sizeof *self.tokens);
-    self.logits = calloc(self.width + 1, sizeof *self.logits);  // the hash reads pairs
+    const size_t width = tl_model_vocabulary_size(session->model);
+    tl_token *tokens = calloc(count, sizeof *tokens);
+    float *logits = calloc(width + 1, sizeof *logits);  // the hash reads pairs
     tl_random random = tl_random_start(0);
-    for (size_t i = 0; self.tokens && i < count; i++) {
-        self.tokens[i] = (tl_token)(tl_random_next(&random) * (double)self.width);
+    for (size_t i = 0; tokens && i < count; i++) {
+        tokens[i] = (tl_token)(tl_random_next(&random) * (double)width);
     }
-    const int status = self.tokens && self.logits ? measure_and_print(&self, session, json)
-                                                  : FAILURE("out of memory");
+    bench self = {asked, base, .tokens = tokens, .logits = logits, .width = width};
+    const int status =
+        tokens && logits ? measure_and_print(&self, session, json) : FAILURE("out of memory");
     tl_sequence_free(self.sequence);
-    free(self.tokens);
-    free(self.logits);
+    free(tokens);
+    free(logits);
     return status;
 }
 
