@@ -55,6 +55,7 @@ typedef enum tl_engine_figure {
     TL_ENGINE_KV_BYTES_LIVE = 3,    // held by running sequences
     TL_ENGINE_KV_BYTES_CACHED = 4,  // held only for later prompts, and given up on demand
     TL_ENGINE_PREEMPTIONS = 5,      // times that a sequence gave up its memory, to be recomputed
+    TL_ENGINE_KV_TOKENS_LIMIT = 6,  // that `kv_memory` holds, if none is evicted
 } tl_engine_figure;
 
 /** One of the engine's figures, or -1 for one that this version does not have. */
@@ -157,6 +158,7 @@ typedef enum tl_request_figure {
     TL_REQUEST_BUDGET_STEERED = 4,     // 1 if the token limit made a guide close its document
     TL_REQUEST_REASONING_TOKENS = 5,   // of the completion tokens, the thinking and its markers
     TL_REQUEST_MAX_TOKENS = 6,  // that an answer can have: `max_tokens`, or what the context leaves
+    TL_REQUEST_CONTEXT = 7,     // the most tokens of prompt and answer, under its policy and method
 } tl_request_figure;
 
 /** One of the request's figures so far, or -1 for one that this version does not have. */

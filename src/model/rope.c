@@ -55,12 +55,18 @@ void rope_frequencies(const rope_settings *self, int size, float *out) {
     }
 }
 
-// The angle is rounded to f32, as it was in training.
-void rope_turn(const head_rotation *how, int half, int position, float *turn) {
+// Within the trained length the angle is rounded to f32, as it was in training. Beyond it that
+// would blur the distances between neighbours.
+void rope_turn(const tl_model *model, int kind, int position, float *turn) {
+    const head_rotation *how = &model->rotations[kind];
+    const int half = model->rotary_size / 2;
     for (int i = 0; i < half; i++) {
+        const double angle = position < model->shape.context
+                                 ? (float)position * how->frequencies[i]
+                                 : (double)position * how->frequencies[i];
         double sine = 0;
         double cosine = 0;
-        sin_cos_of((float)position * how->frequencies[i], &sine, &cosine);
+        sin_cos_of(angle, &sine, &cosine);
         turn[i] = (float)cosine * how->gain;
         turn[half + i] = (float)sine * how->gain;
     }
