@@ -148,6 +148,9 @@ int data_stream_read(data_stream *self, document_handler *handle, void *context)
     while (status == EXIT_DONE && !interrupted() && !output_is_closed()) {
         record line;
         const input_event event = batch_input_next(&self->input, &line, idle);
+        if (event == INPUT_END && self->place[0] == '\0') {
+            note("%s has no documents", self->input.name);
+        }
         if (event == INPUT_END || event == INPUT_FAILED) {
             return event == INPUT_END ? EXIT_DONE : EXIT_FAILED;
         }

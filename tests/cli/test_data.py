@@ -217,6 +217,12 @@ def test_a_bad_line_ends_the_run_after_whole_lines(tokenloom, second, message):
     assert list(json.loads(done.stdout)) == ["input_ids", "labels"]
 
 
+def test_an_empty_input_gets_a_note(tokenloom):
+    done = tokenloom("data", "pack", GPT2, input="\n")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "stdin has no documents" in done.stderr
+
+
 def test_the_output_cannot_be_the_input(tokenloom, tmp_path):
     path = tmp_path / "in.jsonl"
     path.write_text(LINES)

@@ -34,7 +34,8 @@ def prepare(folder: Path, objective: str, vocabulary: str, *flags: str) -> Any:
 
 
 def check_loss(model: Any, rows: Any) -> None:
-    row = {name: column[None] for name, column in rows[2].items()}
+    longest = max(rows, key=lambda it: len(it["input_ids"]))
+    row = {name: column[None] for name, column in longest.items()}
     if not torch.isfinite(model(**{"labels": row["input_ids"]} | row).loss):
         sys.exit("the loss is not finite")
 
