@@ -16,11 +16,38 @@ from pathlib import Path
 from typing import Any
 
 TOKENLOOM = Path(__file__).resolve().parent.parent / "build" / "tokenloom"
-PRODUCTS = (
-    "kettle, lamp, backpack, blender, jacket, keyboard, tent, printer, mattress, bicycle, camera, "
-    "toaster, desk, watch, speaker, suitcase, drill, heater, monitor, rug, guitar, microwave, "
-    "umbrella, router, sofa, helmet, scooter, tablet, vacuum cleaner, bookshelf"
-).split(", ")
+PRODUCTS = [
+    "kettle",
+    "lamp",
+    "backpack",
+    "blender",
+    "jacket",
+    "keyboard",
+    "tent",
+    "printer",
+    "mattress",
+    "bicycle",
+    "camera",
+    "toaster",
+    "desk",
+    "watch",
+    "speaker",
+    "suitcase",
+    "drill",
+    "heater",
+    "monitor",
+    "rug",
+    "guitar",
+    "microwave",
+    "umbrella",
+    "router",
+    "sofa",
+    "helmet",
+    "scooter",
+    "tablet",
+    "vacuum cleaner",
+    "bookshelf",
+]
 UNSEEN_PRODUCTS = ["fan", "telescope", "stroller", "coffee grinder", "wardrobe", "projector"]
 PROBLEMS = [
     "arrived damaged",

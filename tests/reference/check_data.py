@@ -53,8 +53,8 @@ def check_packing(model: Any, rows: Any) -> None:
         sys.exit("attention leaves a document")
 
 
-@torch.no_grad()
 def main() -> None:
+    torch.set_grad_enabled(False)
     datasets.disable_progress_bars()
     small = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     bert = transformers.BertForMaskedLM(transformers.BertConfig(**small))
