@@ -114,9 +114,13 @@ static tl_status choose_after(tl_token *out, tl_finish_reason *reason, tl_reques
     position at = request_position(self, 0, &self->chooser.random);
     at.logits = node->logit_row < 0 ? NULL : logits + node->logit_row * memory->width;
     at.masked = node->masked;
+    // Medusa's rounds start with the greedy token (Cai et al. 2024, section 2.3.1).
+    const bool greedy = tree->rule == ACCEPT_TYPICAL && tree->source == &MEDUSA_DRAFTER;
     if (index + 1 < node->end) {
         const guess *judged = &node[1 + node->judged].drafted;
-        at.drafted = (drafted_token){tree->rule, judged->token, judged->chances};
+        at.drafted = (drafted_token){tree->rule, judged->token, judged->chances, greedy};
+    } else if (greedy) {
+        at.drafted = (drafted_token){ACCEPT_TYPICAL, -1, .or_likeliest = true};
     }
     choice chosen;
     TRY(choose(&chosen, self, &at, error));

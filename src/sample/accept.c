@@ -5,6 +5,7 @@
 
 #include "base/elementary.h"
 #include "base/error.h"
+#include "sample/row.h"
 #include "tokenloom/draft.h"
 
 static double excess(const float *target, const drafted_token *refused, size_t token) {
@@ -64,9 +65,13 @@ tl_token accept_or_replace(const drafted_token *drafted, const float *target, si
     if (drafted->rule == ACCEPT_REJECTION) {
         return by_rejection(drafted, target, width, random);
     }
-    if (drafted->rule == ACCEPT_TYPICAL &&
+    if (drafted->rule == ACCEPT_TYPICAL && drafted->token >= 0 &&
         target[drafted->token] > typical_cut(target, width, 0, 0)) {
         return drafted->token;
+    }
+    tl_token likeliest = -1;
+    if (drafted->or_likeliest && row_best(&likeliest, target, width, NULL) == TL_OK) {
+        return likeliest;
     }
     return draw(target, NULL, width, random);
 }
@@ -93,7 +98,7 @@ static tl_status accept_chain(tl_token *out, size_t *out_count, accept_rule rule
     for (size_t i = 0;; i++) {
         drafted_token drafted = {.rule = ACCEPT_EXACT, .token = -1};
         if (i < count) {
-            drafted = (drafted_token){rule, draft[i], chances ? chances + i * width : NULL};
+            drafted = (drafted_token){rule, draft[i], chances ? chances + i * width : NULL, false};
         }
         out[i] = accept_or_replace(&drafted, target + i * width, width, tl_random_next(random));
         if (i == count || out[i] != drafted.token) {

@@ -10,6 +10,9 @@ typedef struct drafted_token {
     accept_rule rule;
     tl_token token;
     const float *chances;  // that the drafter gave each token, or NULL if it was certain
+    // For the typical rule: the likeliest token, not a drawn one, takes its place. It may then be
+    // -1, which never passes.
+    bool or_likeliest;
 } drafted_token;
 
 // What a typical token's probability is above. An `epsilon` or `delta` of 0 or less is the default.

@@ -11,6 +11,7 @@ enum { HEADS = 3, FIRST = 65, WAYS = 4, MOST_WIDTH = 1024 };
 
 #define FEW "\"allowed_tokens\": [65, 66, 67, 68]"
 #define BIASED "\"logit_bias\": {\"65\": 9, \"66\": 9, \"67\": 9, \"68\": 9}"
+#define CERTAIN "\"logit_bias\": {\"65\": 30, \"66\": 30, \"67\": 30, \"68\": 30}"
 
 static const char PROMPT[] = "one two, one two three";
 
@@ -177,13 +178,25 @@ static int deepest_passing(rig self, const tl_request *request, int node, int *p
     return best;
 }
 
-TEST(typical_acceptance_takes_the_deepest_passing_path_and_then_the_leftmost) {
+static tl_token greedy_after(rig self, int node) {
+    const size_t width = self.engine->choosing.width;
+    tl_token best = 0;
+    ASSERT_OK(row_best(&best, self.engine->logits + node * width + FIRST, WAYS, &error));
+    return FIRST + best;
+}
+
+TEST(a_typical_round_is_the_greedy_token_and_the_deepest_then_leftmost_passing_path) {
     rig self = rig_with_heads("");
     int overtaken = 0;  // rounds in which both of the root's children passed, and the second won
-    for (int seed = 0; seed < 60; seed++) {
-        tl_request *request = submit_with(self, seed, BIASED ", \"temperature\": 0.7",
-                                          "\"medusa_top_k\": 2, \"accept\": \"typical\"");
+    for (int i = 0; i < 60; i++) {
+        char prompt[32];
+        snprintf(prompt, sizeof prompt, "row %d", i);
+        tl_request *request =
+            submit(self, prompt,
+                   "{\"max_tokens\": 40, \"temperature\": 0.7, \"medusa_top_k\": 2, "
+                   "\"accept\": \"typical\", " CERTAIN "}");
         tl_engine_step(self.engine);
+        assert_int_equal(request->tokens[request->count - 1], greedy_after(self, 0));
         while (request->count + HEADS + 1 < request->limit) {
             const size_t root = request->count - 1;
             tl_engine_step(self.engine);
@@ -191,7 +204,8 @@ TEST(typical_acceptance_takes_the_deepest_passing_path_and_then_the_leftmost) {
             int passing = 0;
             int node = deepest_passing(self, request, 0, &passing);
             overtaken += passing == 2 && node >= nodes[1].end;
-            assert_true(request->count > root + 1 + (size_t)nodes[node].depth);
+            assert_int_equal(request->count, root + 2 + (size_t)nodes[node].depth);
+            assert_int_equal(request->tokens[request->count - 1], greedy_after(self, node));
             for (; node > 0; node = nodes[node].parent) {
                 assert_int_equal(request->tokens[root + nodes[node].depth],
                                  nodes[node].drafted.token);
@@ -257,7 +271,8 @@ int main(void) {
         cmocka_unit_test(a_node_sees_the_prefix_its_ancestors_and_itself),
         cmocka_unit_test(
             the_tree_is_the_product_of_the_heads_best_within_the_budget_and_counts_by_depth),
-        cmocka_unit_test(typical_acceptance_takes_the_deepest_passing_path_and_then_the_leftmost),
+        cmocka_unit_test(
+            a_typical_round_is_the_greedy_token_and_the_deepest_then_leftmost_passing_path),
         cmocka_unit_test(typical_acceptance_replays_whatever_the_batch_and_keeps_to_the_guide),
         cmocka_unit_test(settings_that_cannot_work_are_refused_by_name),
     };
