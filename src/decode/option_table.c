@@ -205,8 +205,8 @@ static const tl_option_info OPTIONS[] = {
      "Which to follow where the two differ on beams or DoLa."},
 
     {"draft", SPECULATION, WORD("auto, none, guide, lookup, model, medusa, jacobi"), "auto",
-     "Where drafts of the next tokens come from. auto is the draft model if there is one, else "
-     "the Medusa heads, else the guide and lookup together."},
+     "Where drafts of the next tokens come from. auto is the draft model or the Medusa heads if "
+     "one is given, else the guide and lookup together."},
     {"draft_model", SCHEDULER("Speculation"), PATH, "none",
      "A smaller model with the same vocabulary, which drafts."},
     {"medusa_heads", SCHEDULER("Speculation"), PATH, "none",

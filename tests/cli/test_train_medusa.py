@@ -106,6 +106,24 @@ def refusal(tokenloom, model, heads):
     return done.stderr
 
 
+def test_a_draft_model_does_not_silently_replace_the_heads(tokenloom, models, trained):
+    model = models / "llama"
+    line = ["run", model, "a", *DIGITS, "--medusa-heads", trained / "heads", "--draft-model", model]
+    done = tokenloom(*line)
+    assert done.returncode != 0
+    assert "draft_model and medusa_heads" in done.stderr
+    assert tokenloom(*line, "--draft", "medusa").returncode == 0
+
+
+def test_an_adapter_keeps_its_tokens_under_heads_and_eviction(tokenloom, models, trained):
+    adapter = models.parent / "adapters" / "llama"
+    flags = [models / "llama", "--lora", adapter, "--kv-policy", "h2o", "--kv-budget", 16]
+    tokens, passes = answer(tokenloom, *flags, "--draft", "none")
+    drafted = answer(tokenloom, *flags, "--medusa-heads", trained / "heads", "--medusa-top-k", 2)
+    assert drafted[0] == tokens
+    assert drafted[1] < passes
+
+
 def test_heads_for_another_shape_are_refused(tokenloom, models, trained):
     assert "another model, with 2 layers" in refusal(tokenloom, models / "qwen2", trained / "heads")
 

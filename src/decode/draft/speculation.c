@@ -20,6 +20,11 @@ static tl_status choose_drafter(tl_request *request, const tl_engine *engine,
     for (size_t i = 0; i < COUNT_OF(DRAFTERS); i++) {
         self->source = strcmp(DRAFTERS[i]->name, name) == 0 ? DRAFTERS[i] : self->source;
     }
+    if (self->source == &AUTO_DRAFTER && engine->drafting.engine && engine->medusa) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "only one of draft_model and medusa_heads can draft; set draft to model or "
+                    "medusa");
+    }
     if (self->source == &AUTO_DRAFTER && engine->drafting.engine) {
         self->source = &MODEL_DRAFTER;
     }
