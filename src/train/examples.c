@@ -170,12 +170,23 @@ static tl_status read_answer(const line_source *self, json_t *line, size_t index
     return status;
 }
 
+static bool has_field(const json_t *object, const char *name) {
+    return json_object_get(object, name) && !json_is_null(json_object_get(object, name));
+}
+
 // OpenAI's files give an answer that is not to be learnt a weight of 0.
-static bool is_answer(const json_t *message) {
+static tl_status is_learnt(bool *out, const json_t *messages, size_t index, tl_error *error) {
+    const json_t *message = json_array_get(messages, index);
     const char *role = json_string_value(json_object_get(message, "role"));
+    *out = role && strcmp(role, "assistant") == 0;
+    if (!*out || !has_field(message, "weight")) {
+        return TL_OK;
+    }
     const json_t *weight = json_object_get(message, "weight");
-    return role && strcmp(role, "assistant") == 0 &&
-           !(json_is_number(weight) && json_number_value(weight) == 0);
+    *out = json_number_value(weight) == 1;
+    return *out || (json_is_number(weight) && json_number_value(weight) == 0)
+               ? TL_OK
+               : FAIL(error, TL_ERR_FORMAT, "messages[%zu]: weight: expected 0 or 1", index);
 }
 
 // The messages before `first` are only read.
@@ -192,7 +203,9 @@ static tl_status read_messages(const line_source *self, json_t *line, size_t fir
     tl_status status = encode_messages(&whole, self, line, json_array_size(messages), false);
     bool in_whole = false;
     for (size_t i = MAX(first, 1); status == TL_OK && i < json_array_size(messages); i++) {
-        if (is_answer(json_array_get(messages, i))) {
+        bool learnt = false;
+        status = is_learnt(&learnt, messages, i, self->error);
+        if (learnt) {
             status = read_answer(self, line, i, whole, &in_whole);
         }
     }
@@ -217,10 +230,6 @@ static tl_status read_pair(const line_source *self, json_t *line) {
     return read_messages(self, line, first);
 }
 
-static bool has_field(const json_t *line, const char *name) {
-    return json_object_get(line, name) && !json_is_null(json_object_get(line, name));
-}
-
 static tl_status read_example(const line_source *self, json_t *line) {
     const bool is_pair = has_field(line, "prompt") || has_field(line, "completion");
     if (has_field(line, "messages") + is_pair + has_field(line, "text") != 1) {
@@ -240,6 +249,11 @@ static tl_status read_example(const line_source *self, json_t *line) {
 }
 
 static tl_status read_line(const line_source *self, fragment text) {
+    if (text.data[0] == '[') {
+        return FAIL(self->error, TL_ERR_FORMAT,
+                    "this is a JSON array; put each object on a line of its own, as jq -c '.[]' "
+                    "does");
+    }
     json_error_t cause;
     json_t *line = json_loadb(text.data, text.size,
                               JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause);

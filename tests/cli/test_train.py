@@ -180,6 +180,11 @@ def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(tokenloom, train)
     assert re.search(rb"\r\[ +\] +0% step \d+/100000, loss \d+\.\d+, \d+:\d\d:\d\d left", shown)
 
 
+def weighted(weight):
+    answer = {"role": "assistant", "content": "b", "weight": weight}
+    return json.dumps({"messages": [{"role": "user", "content": "a"}, answer]}).encode()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -193,8 +198,12 @@ def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(tokenloom, train)
         (b'{"prompt": "a"}', "must both be text"),
         (b'{"messages": [{"role": "user", "content": "a"}]}', "no answer to learn"),
         (b'{"messages": [5]}', "line 1: "),
+        (json.dumps(LINES).encode(), "line 1: this is a JSON array"),
+        (json.dumps(LINES, indent=2).encode(), "line 1: this is a JSON array"),
+        (weighted(0.5), "messages[1]: weight: expected 0 or 1"),
+        (weighted(False), "messages[1]: weight: expected 0 or 1"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_bad_data_is_named_and_leaves_nothing(tokenloom, train, instruct, data, text, message):
     data.write_bytes(text)
