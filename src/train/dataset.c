@@ -62,7 +62,8 @@ static tl_status choose_context(dataset *self, const tl_model *model, int given,
     for (size_t i = 0; i < self->examples.count; i++) {
         const example *item = &self->examples.items[i];
         if (item->length > (size_t)self->context && self->cut_count++ == 0) {
-            self->first_cut = item->line;
+            self->cut_line = item->line;
+            self->cut_is_held_out = i >= self->learnt.count;
         }
     }
     return TL_OK;

@@ -26,9 +26,10 @@ typedef struct dataset {
     example_list examples;
     split learnt;
     split held_out;
-    int context;         // the most rows of a block
-    size_t cut_count;    // of the examples that are longer
-    size_t first_cut;    // the line of one of them
+    int context;       // the most rows of a block
+    size_t cut_count;  // of the examples that are longer
+    size_t cut_line;   // of one of them
+    bool cut_is_held_out;
     uint64_t checksum;   // of all the tokens and targets
     batch latest_block;  // whose arrays it owns
 } dataset;

@@ -167,6 +167,13 @@ def test_cut_examples_are_mentioned(tokenloom, train):
     assert "20 of the examples" in done.stderr
 
 
+def test_a_cut_example_is_placed_in_its_own_file(tokenloom, train, tmp_path):
+    held_out = tmp_path / "held-out.jsonl"
+    held_out.write_text('{"text": "a b"}\n' + json.dumps({"text": "wool " * 100}))
+    done = tokenloom(*train("out", "--max-steps", 1, "--context", 64, "--eval-data", held_out))
+    assert f"1 of the examples, such as line 2 of {held_out}," in done.stderr
+
+
 def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(tokenloom, train):
     reader, writer = pty.openpty()
     shown = b""
