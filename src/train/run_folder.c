@@ -71,12 +71,14 @@ static tl_status compare_settings(const run_folder *self, const json_t *earlier,
     const json_t *value = NULL;
     json_object_foreach (self->settings, name, value) {
         if (!json_equal(value, json_object_get(earlier, name))) {
-            char *text = json_dumps(json_object_get(earlier, name),
-                                    JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+            const json_t *was = json_object_get(earlier, name);
+            char *text = json_is_null(was)
+                             ? NULL
+                             : json_dumps(was, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
             error_set(error, TL_ERR_ARGUMENT,
                       "%s: the run there differs in %s, which was %s; resume it as it was started, "
                       "or give another folder",
-                      self->path, name, text ? text : "none");
+                      self->path, name, text ? text : "not given");
             free(text);
             return TL_ERR_ARGUMENT;
         }

@@ -32,17 +32,21 @@ static json_t *hexadecimal(uint64_t value) {
     return json_sprintf("%016" PRIx64, value);
 }
 
-// NULL when out of memory.
+// A refusal to resume names the first that differs, so the checksum of the data comes after what
+// splits it. NULL when out of memory.
 static json_t *list_settings(const loop *self) {
     const tl_train_options *given = self->options;
     json_t *all = json_pack(
-        "{so so so si si sI sf ss sf sf sf}", "model",
+        "{so so so so si si so so sf ss sf sf sf}", "model",
         hexadecimal(model_identity(self->run->model)), "seed",
-        json_sprintf("%" PRIu64, given->seed), "data", hexadecimal(self->run->data.checksum),
-        "context", self->run->data.context, "accumulation_steps", given->accumulation_steps,
-        "step_count", (json_int_t)self->now.step_count, "learning_rate", given->learning_rate,
-        "schedule", given->schedule, "warmup_ratio", given->warmup_ratio, "weight_decay",
-        given->weight_decay, "max_grad_norm", given->max_grad_norm);
+        json_sprintf("%" PRIu64, given->seed), "eval_ratio",
+        given->eval_data ? json_null() : json_real(given->eval_ratio), "data",
+        hexadecimal(self->run->data.checksum), "context", self->run->data.context,
+        "accumulation_steps", given->accumulation_steps, "max_steps",
+        given->max_steps ? json_integer(given->max_steps) : json_null(), "epochs",
+        given->max_steps ? json_null() : json_integer(given->epochs), "learning_rate",
+        given->learning_rate, "schedule", given->schedule, "warmup_ratio", given->warmup_ratio,
+        "weight_decay", given->weight_decay, "max_grad_norm", given->max_grad_norm);
     if (self->pupil->settings && json_object_update(all, self->pupil->settings) != 0) {
         json_decref(all);
         return NULL;

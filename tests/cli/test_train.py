@@ -108,6 +108,8 @@ def test_only_the_same_run_is_resumed(tokenloom, train, data, tmp_path):
     assert "unfinished run" in refusal()
     assert "in rank, which was 16" in refusal("--resume", "--rank", 4)
     assert "in learning_rate, which was 0.0005" in refusal("--resume", "--learning-rate", 0.1)
+    assert "in eval_ratio, which was 0.05" in refusal("--resume", "--eval-ratio", 0.3)
+    assert "in max_steps, which was 100000" in refusal("--resume", "--max-steps", 7)
     assert "differs in model" in refusal("--resume", "--weights", "q8_0")
     data.write_text(TEXT.replace("green", "grey"))
     assert "differs in data" in refusal("--resume")

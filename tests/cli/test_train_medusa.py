@@ -85,6 +85,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(tokenloom, models, trained, tmp
         process.send_signal(signal.SIGINT)
         assert "--resume" in process.stderr.read()
     assert "heads" in tokenloom(*line, "--resume", "--heads", 2).stderr
+    assert "in epochs, which was 30" in tokenloom(*line, "--resume", "--epochs", 9).stderr
     assert "resuming after step" in tokenloom(*line, "--resume").stderr
     assert heads_bytes(tmp_path / "broken") == heads_bytes(tmp_path / "whole")
 
