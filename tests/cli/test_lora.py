@@ -144,8 +144,8 @@ def test_a_prompt_cache_belongs_to_one_adapter(report, refusal, tmp_path):
     first, second = report("--lora", ALL, flag), report("--lora", ALL, flag)
     assert first["tokens"] == second["tokens"]
     assert first["usage"]["cached_tokens"] == 0 < second["usage"]["cached_tokens"]
-    assert "another model or adapter" in refusal(flag)
-    assert "another model or adapter" in refusal("--lora", SOME, flag)
+    assert "another model, adapter" in refusal(flag)
+    assert "another model, adapter" in refusal("--lora", SOME, flag)
 
 
 def test_a_draft_model_changes_no_token(report, models):
