@@ -1,5 +1,5 @@
 // The plan of a pass: which row goes where in the cache, and what it sees there.
-#include "base/elementary.h"
+#include "model/rope.h"
 #include "model/runner.h"
 
 static bool starts_branch(const row *rows, int index) {
@@ -75,24 +75,10 @@ static tl_status admit_rows(runner *self, const row *rows, int count, tl_error *
     return TL_OK;
 }
 
-// Within the trained length the angle is rounded to f32, as it was in training. Beyond it that
-// would blur the distances between neighbours.
 static void fill_turns(runner *self, turn_use use, int index, int position) {
-    const tl_model *model = self->model;
-    const int half = model->rotary_size / 2;
-    for (int kind = 0; kind < model->rotation_count; kind++) {
-        const head_rotation *how = &model->rotations[kind];
-        float *turn = self->turns[kind][use] + (size_t)index * model->rotary_size;
-        for (int i = 0; i < half; i++) {
-            const double angle = position < model->shape.context
-                                     ? (float)position * how->frequencies[i]
-                                     : (double)position * how->frequencies[i];
-            double sine = 0;
-            double cosine = 0;
-            sin_cos_of(angle, &sine, &cosine);
-            turn[i] = (float)cosine * how->gain;
-            turn[half + i] = (float)sine * how->gain;
-        }
+    const size_t start = (size_t)index * self->model->rotary_size;
+    for (int kind = 0; kind < self->model->rotation_count; kind++) {
+        rope_turn(self->model, kind, position, self->turns[kind][use] + start);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/elementary.h"
 #include "base/error.h"
+#include "sample/row.h"
 #include "tokenloom/draft.h"
 
 static double excess(const float *target, const drafted_token *refused, size_t token) {
@@ -50,14 +51,13 @@ static tl_token by_rejection(const drafted_token *drafted, const float *target, 
     return other >= 0 ? other : draw(target, NULL, width, next);  // the rows differ by rounding
 }
 
-static bool is_typical(tl_token token, const float *target, size_t width, double epsilon,
-                       double delta) {
+double typical_cut(const float *target, size_t width, double epsilon, double delta) {
     double entropy = 0;
     for (size_t i = 0; i < width; i++) {
         entropy -= target[i] > 0 ? target[i] * log_of(target[i]) : 0;
     }
     const double cut = (delta > 0 ? delta : 0.3) * exp_of(-entropy);
-    return target[token] > fmin(epsilon > 0 ? epsilon : 0.09, cut);
+    return fmin(epsilon > 0 ? epsilon : 0.09, cut);
 }
 
 tl_token accept_or_replace(const drafted_token *drafted, const float *target, size_t width,
@@ -65,8 +65,13 @@ tl_token accept_or_replace(const drafted_token *drafted, const float *target, si
     if (drafted->rule == ACCEPT_REJECTION) {
         return by_rejection(drafted, target, width, random);
     }
-    if (drafted->rule == ACCEPT_TYPICAL && is_typical(drafted->token, target, width, 0, 0)) {
+    if (drafted->rule == ACCEPT_TYPICAL && drafted->token >= 0 &&
+        target[drafted->token] > typical_cut(target, width, 0, 0)) {
         return drafted->token;
+    }
+    tl_token likeliest = -1;
+    if (drafted->or_likeliest && row_best(&likeliest, target, width, NULL) == TL_OK) {
+        return likeliest;
     }
     return draw(target, NULL, width, random);
 }
@@ -93,7 +98,7 @@ static tl_status accept_chain(tl_token *out, size_t *out_count, accept_rule rule
     for (size_t i = 0;; i++) {
         drafted_token drafted = {.rule = ACCEPT_EXACT, .token = -1};
         if (i < count) {
-            drafted = (drafted_token){rule, draft[i], chances ? chances + i * width : NULL};
+            drafted = (drafted_token){rule, draft[i], chances ? chances + i * width : NULL, false};
         }
         out[i] = accept_or_replace(&drafted, target + i * width, width, tl_random_next(random));
         if (i == count || out[i] != drafted.token) {
@@ -121,7 +126,8 @@ tl_status tl_accept_typical(size_t *accepted, const tl_token *draft, size_t coun
                             tl_error *error) {
     TRY(check_rows(draft, count, target, count, width, error));
     size_t i = 0;
-    while (i < count && is_typical(draft[i], target + i * width, width, epsilon, delta)) {
+    while (i < count &&
+           target[i * width + draft[i]] > typical_cut(target + i * width, width, epsilon, delta)) {
         i++;
     }
     *accepted = i;

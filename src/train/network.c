@@ -200,7 +200,7 @@ static void fill_turns(const network *self) {
         for (int position = 0; position < self->capacity; position++) {
             float *turn = self->turns[kind][0] + (size_t)position * 2 * half;
             float *back = self->turns[kind][1] + (size_t)position * 2 * half;
-            rope_turn(&model->rotations[kind], half, position, turn);
+            rope_turn(model, kind, position, turn);
             for (int i = 0; i < 2 * half; i++) {
                 back[i] = i < half ? turn[i] : -turn[i];
             }

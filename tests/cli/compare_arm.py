@@ -93,15 +93,34 @@ def test_each_weight_type_gives_the_same_logits(tokenloom, emulate, models, tmp_
         assert (got["isa"], got["logits_hash"]) == (isa, expected)
 
 
-@pytest.mark.parametrize("model", ["gpt2", "bloom", "gemma2", "qwen3.gguf", "llama-q4_0.gguf"])
-def test_a_seed_gives_the_same_tokens_and_log_probabilities(tokenloom, emulate, models, model):
-    words = ["run", models / model, "--raw", "Grüße from the 日本 café", *SAMPLE.split()]
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [
+        *((name, []) for name in ["gpt2", "bloom", "gemma2", "qwen3.gguf", "llama-q4_0.gguf"]),
+        ("qwen3", ["--kv-type=q8_0", "--kv-policy=h2o", "--kv-budget=16"]),
+        ("llama", ["--lora", ROOT / "tests" / "fixtures" / "adapters" / "llama"]),
+    ],
+)
+def test_a_seed_gives_the_same_tokens_and_scores(tokenloom, emulate, models, model, flags):
+    words = ["run", models / model, "--raw", "Grüße from the 日本 café", *SAMPLE.split(), *flags]
     expected = parsed(tokenloom(*words))
     assert len(set(expected["tokens"])) > 5
     for isa in CPUS:
         got = parsed(emulate(isa, "tokenloom", *words))
         for field in ("text", "tokens", "logprobs"):
             assert got[field] == expected[field], isa
+
+
+@pytest.mark.parametrize("model", ["gpt2", "llama-q4_0.gguf"])
+def test_training_gives_the_same_adapter(tokenloom, emulate, models, tmp_path, model):
+    data = tmp_path / "data.jsonl"
+    data.write_text('{"text": "A plain weave goes over one and under one."}\n' * 4)
+    words = ["train", "lora", models / model, data, "--max-steps=2", "--target-modules=all-linear"]
+    assert tokenloom(*words, "-o", tmp_path / "here").returncode == 0
+    expected = (tmp_path / "here" / "adapter_model.safetensors").read_bytes()
+    for isa in CPUS:
+        assert emulate(isa, "tokenloom", *words, "-o", tmp_path / isa).returncode == 0
+        assert (tmp_path / isa / "adapter_model.safetensors").read_bytes() == expected, isa
 
 
 @pytest.mark.parametrize(("isa", "lacked"), [("scalar", "neon"), ("neon", "i8mm")])

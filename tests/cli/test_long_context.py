@@ -50,6 +50,7 @@ def test_a_long_prompt_is_refused_with_what_helps(tokenloom, models, model, flag
         ("--kv-policy streaming --kv-budget 4 --kv-sinks 4", "kv_budget 4 allows at most 3"),
         ("--kv-policy snapkv --kv-kernel 4", "kv_kernel must be odd"),
         ("--kv-policy snapkv --kv-recent 9 --kv-interval 8", "at most kv_interval"),
+        ("--kv-policy pyramidkv --kv-recent 9 --kv-min-budget 8", "last layer only 8 entries"),
         ("--kv-policy h2o --self-extend-group 2", "kv_policy does not go with self_extend_group"),
         ("--kv-policy h2o --prompt-cache file", "kv_policy does not go with prompt_cache"),
         ("--self-extend-window 9", "self_extend_window needs self_extend_group"),
@@ -165,3 +166,55 @@ def test_perplexity_under_a_policy_is_held_against_the_full_cache(tokenloom, mod
 def test_overlapping_windows_score_each_token_once(tokenloom, models):
     line = ["perplexity", models / "llama", "-", "--json", "--window", 100, "--skip", 70]
     assert json.loads(tokenloom(*line, "--stride", 30, input=LONG).stdout)["tokens"] == 530
+    line[-1] = 1
+    assert json.loads(tokenloom(*line, "--stride", 30, input=LONG).stdout)["tokens"] == 599
+
+
+@pytest.mark.parametrize(("gap", "found"), [(900, True), (1100, False)])
+def test_lookup_in_a_stream_looks_back_a_fixed_way(tokenloom, models, gap, found):
+    prompt = "2444444" + "1" * gap + "3"
+    flags = ["--raw", "--report", "--kv-policy", "streaming", "--regex", "24{9}", "--draft=lookup"]
+    flags += ["--budget", "cut", "--max-tokens", 4, "--accept", "rejection"]
+    result = json.loads(tokenloom("run", models / "llama", prompt, *flags).stdout)
+    assert (result["drafts"]["proposed"] > 0) == found
+
+
+def test_contrastive_search_stays_within_the_context_in_a_stream(tokenloom, models):
+    flags = ["--raw", "--kv-policy", "streaming", "--penalty-alpha", 0.6, "--ignore-eos"]
+    done = tokenloom("run", models / "llama", LONG, *flags, "--max-tokens", 9)
+    assert "600 tokens, but penalty_alpha keeps a state for each" in done.stderr
+    done = tokenloom("run", models / "llama", LONG[:380], *flags, "--max-tokens", 9, "--report")
+    assert len(json.loads(done.stdout)["tokens"]) == 4
+
+
+def test_the_default_recent_tokens_fit_the_least_budget(tokenloom, models):
+    line = [tokenloom, models / "llama", LONG[:150], "--kv-policy=pyramidkv", "--kv-budget=64"]
+    line += ["--kv-min-budget", 8]
+    assert logprobs(*line) == logprobs(*line, "--kv-recent", 8)
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "message"),
+    [
+        ("llama", "--max-tokens 16 --ignore-eos", "max_tokens is reached"),
+        ("llama", "--max-tokens 16 --regex a{900}", "tokenloom: max_tokens: regex"),
+        ("gpt2", "--max-tokens 999 --ignore-eos", "the context is full"),
+        ("gpt2", "--max-tokens 999 --regex a{900}", "the context is too full"),
+    ],
+)
+def test_a_stream_names_the_limit_that_it_met(tokenloom, models, model, flags, message):
+    stream = ["--raw", "--kv-policy", "streaming", "--context", 20]
+    done = tokenloom("run", models / model, "1111", *stream, *flags.split(), errors="replace")
+    assert message in done.stderr
+
+
+def test_no_policy_is_suggested_under_self_extend(tokenloom, instruct):
+    done = tokenloom("run", instruct, LONG * 4, "--self-extend-group", 2, "--kv-memory", 1)
+    assert "; kv_type can save memory" in done.stderr
+
+
+def test_chat_leaves_room_for_an_answer_in_a_small_kv_memory(tokenloom, instruct):
+    flags = ["--kv-memory", 1, "--min-tokens", 400, "--logit-bias", "0=100", "--report"]
+    done = tokenloom("chat", instruct, *flags, input=f"{LONG}\n" * 3)
+    assert [len(json.loads(line)["tokens"]) for line in done.stdout.split("\n")[:-1]] == [400] * 3
+    assert "to fit kv_memory and the context" in done.stderr

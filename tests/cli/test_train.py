@@ -80,7 +80,9 @@ def test_killed_and_resumed_gives_the_bytes_of_an_unbroken_run(tokenloom, train,
     checkpoint = tmp_path / "out" / "checkpoint.bin"
     words = train("out", *LONG, "--resume", "--save-steps", 3)
     stop_at_a_new_checkpoint(tokenloom, words, checkpoint, signal.SIGKILL)
-    errors = stop_at_a_new_checkpoint(tokenloom, [*words, "--threads", 2], checkpoint, signal.SIGINT)
+    errors = stop_at_a_new_checkpoint(
+        tokenloom, [*words, "--threads", 2], checkpoint, signal.SIGINT
+    )
     assert "resuming after step" in errors
     assert "add --resume" in errors
     stop_at_a_new_checkpoint(tokenloom, [*words, "--isa", "scalar"], checkpoint, signal.SIGKILL)
@@ -104,11 +106,13 @@ def test_only_the_same_run_is_resumed(tokenloom, train, data, tmp_path):
         return done.stderr
 
     assert "unfinished run" in refusal()
-    assert "another rank (16)" in refusal("--resume", "--rank", 4)
-    assert "another learning_rate (0.0005)" in refusal("--resume", "--learning-rate", 0.1)
-    assert "another model" in refusal("--resume", "--weights", "q8_0")
+    assert "in rank, which was 16" in refusal("--resume", "--rank", 4)
+    assert "in learning_rate, which was 0.0005" in refusal("--resume", "--learning-rate", 0.1)
+    assert "in eval_ratio, which was 0.05" in refusal("--resume", "--eval-ratio", 0.3)
+    assert "in max_steps, which was 100000" in refusal("--resume", "--max-steps", 7)
+    assert "differs in model" in refusal("--resume", "--weights", "q8_0")
     data.write_text(TEXT.replace("green", "grey"))
-    assert "another data" in refusal("--resume")
+    assert "differs in data" in refusal("--resume")
     assert checkpoint.read_bytes() == saved
     data.write_text(TEXT)
     for damaged in [b"", saved[:-1], saved[:-50] + bytes([saved[-50] ^ 1]) + saved[-49:]]:
@@ -165,6 +169,13 @@ def test_cut_examples_are_mentioned(tokenloom, train):
     assert "20 of the examples" in done.stderr
 
 
+def test_a_cut_example_is_placed_in_its_own_file(tokenloom, train, tmp_path):
+    held_out = tmp_path / "held-out.jsonl"
+    held_out.write_text('{"text": "a b"}\n' + json.dumps({"text": "wool " * 100}))
+    done = tokenloom(*train("out", "--max-steps", 1, "--context", 64, "--eval-data", held_out))
+    assert f"1 of the examples, such as line 2 of {held_out}," in done.stderr
+
+
 def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(tokenloom, train):
     reader, writer = pty.openpty()
     shown = b""
@@ -176,6 +187,11 @@ def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(tokenloom, train)
         process.kill()
     os.close(reader)
     assert re.search(rb"\r\[ +\] +0% step \d+/100000, loss \d+\.\d+, \d+:\d\d:\d\d left", shown)
+
+
+def weighted(weight):
+    answer = {"role": "assistant", "content": "b", "weight": weight}
+    return json.dumps({"messages": [{"role": "user", "content": "a"}, answer]}).encode()
 
 
 @pytest.mark.parametrize(
@@ -191,8 +207,12 @@ def test_a_terminal_gets_a_bar_with_the_loss_and_the_time_left(tokenloom, train)
         (b'{"prompt": "a"}', "must both be text"),
         (b'{"messages": [{"role": "user", "content": "a"}]}', "no answer to learn"),
         (b'{"messages": [5]}', "line 1: "),
+        (json.dumps(LINES).encode(), "line 1: this is a JSON array"),
+        (json.dumps(LINES, indent=2).encode(), "line 1: this is a JSON array"),
+        (weighted(0.5), "messages[1]: weight: expected 0 or 1"),
+        (weighted(False), "messages[1]: weight: expected 0 or 1"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_bad_data_is_named_and_leaves_nothing(tokenloom, train, instruct, data, text, message):
     data.write_bytes(text)
