@@ -4,6 +4,7 @@ MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+PORT ?= 8000
 
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
 BUILD = MAKEFLAGS= cmake --build
@@ -12,6 +13,7 @@ CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 
 .PHONY: all demo test test-arm sanitize lint format bench clean
 .PHONY: python wheel test-python
 .PHONY: install uninstall windows test-windows
+.PHONY: web playground test-web
 .NOTPARALLEL:
 
 all:
@@ -65,6 +67,20 @@ test-windows: all windows
 	@scripts/setup test wine
 	.venv/bin/python -m pytest -q tests/cli/compare_windows.py
 
+web:
+	@scripts/setup web
+	@$(CONFIGURE) -B build-web --no-warn-unused-cli -DCMAKE_TOOLCHAIN_FILE=cmake/wasm.cmake
+	@$(BUILD) build-web --parallel $(JOBS) --target tokenloom_wasm
+
+playground: web
+	@python3 web/serve.py build-web/site --port $(PORT)
+
+test-web: all web
+	@scripts/setup test browser
+	.venv/bin/python tests/web/random_models.py build-web/models
+	node --test tests/web/*.test.js
+	.venv/bin/python -m pytest -q tests/web/check_page.py
+
 sanitize:
 	@scripts/setup build test
 	@$(CONFIGURE) -B build-asan -DTOKENLOOM_TESTS=ON -DTOKENLOOM_SANITIZE=address,undefined
@@ -86,4 +102,4 @@ bench: all
 	@python3 bench/table.py $(MODEL)
 
 clean:
-	rm -rf build build-arm build-asan build-wheel build-windows
+	rm -rf build build-arm build-asan build-wheel build-windows build-web

@@ -22,7 +22,7 @@ LAYERS = [
     "train",
 ]
 FOLDERS = [".ci", "apps", "bench", "cmake", "examples", "include", "scripts", "src", "tests"]
-FOLDERS += ["bindings"]
+FOLDERS += ["bindings", "web"]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

@@ -4,12 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "base/sizes.h"
 
 path_kind path_kind_of(const char *path) {
@@ -18,14 +16,6 @@ path_kind path_kind_of(const char *path) {
         return lstat(path, &facts) == 0 ? PATH_BROKEN : PATH_MISSING;
     }
     return S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_FILE;
-}
-
-char *path_join(const char *folder, const char *name) {
-    const size_t size = strlen(folder);
-    const char *separator = size > 0 && folder[size - 1] == '/' ? "" : "/";
-    buffer path = {0};
-    buffer_printf(&path, "%s%s%s", folder, separator, name);
-    return path.data;
 }
 
 static tl_status map_open_file(mapped_file *out, int descriptor, const char *path,
@@ -78,9 +68,4 @@ void file_drop_pages(const void *start, size_t size) {
     if (size >= skipped + page) {
         madvise((char *)start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
     }
-}
-
-bool path_has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
 }

@@ -45,8 +45,8 @@ static const tl_option_info OPTIONS[] = {
 
     {"threads", "Engine", TL_SCOPE_MODEL | TL_SCOPE_ENGINE, INTEGER(1, 1024),
      "the lower of CPU affinity and cgroup quota", "Threads that load and compute."},
-    {"isa", ENGINE, WORD("auto, scalar, avx2, avx512, neon, i8mm"), "auto",
-     "The instruction set of the kernels. All give the same bits."},
+    {"isa", ENGINE, WORD("auto, scalar, avx2, avx512, neon, i8mm, simd128"), "auto",
+     "The instruction set of the kernels. All but WebAssembly's simd128 give the same bits."},
     {"device", ENGINE, WORD("cpu"), "cpu", "Where the model runs."},
     {"context", CACHE("Engine"), COUNT(1), "the trained length, or what Self-Extend reaches",
      "The most tokens in a prompt with its answer. Memory follows use, not this limit."},

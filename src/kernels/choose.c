@@ -43,6 +43,8 @@ static const struct {
 #elif defined(__aarch64__)
     {&KERNELS_I8MM, has_i8mm, "the i8mm extension"},
     {&KERNELS_NEON, has_dot_product, "the dot-product extension"},
+#elif defined(__wasm_simd128__)
+    {&KERNELS_SIMD128, NULL, NULL},
 #endif
     {&KERNELS_SCALAR, NULL, NULL},
 };

@@ -110,6 +110,7 @@ extern const kernels KERNELS_AVX2;
 extern const kernels KERNELS_AVX512;
 extern const kernels KERNELS_NEON;
 extern const kernels KERNELS_I8MM;
+extern const kernels KERNELS_SIMD128;  // close to those bits: WebAssembly cannot fuse
 
 // The table called `isa`, or the fastest for "auto". Fails if this CPU cannot run it.
 tl_status kernels_choose(const kernels **out, const char *isa, tl_error *error);

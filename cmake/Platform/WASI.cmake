@@ -1,0 +1,3 @@
+# What CMake 3.31 and later know by themselves.
+
+set(WASI 1)

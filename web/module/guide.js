@@ -1,0 +1,235 @@
+// What needs no model: vocabularies, guides, sampling and validation.
+import { Handle, TokenloomError, sized, whole } from "./runtime.js";
+
+/** @typedef {import("./runtime.js").Runtime} Runtime */
+/** @typedef {{ignoreBudget?: boolean}} MaskOptions */
+
+const NO_BUDGET = -1;
+const IGNORE_BUDGET = 1;
+const SKIP_SPECIAL_AND_CONTINUE = 3;
+
+export class Tokenizer extends Handle {
+  /**
+   * @param {Runtime} runtime
+   * @param {number} address
+   * @param {{owner: Handle, endTokens: Int32Array}} [model] whose tokenizer it is
+   */
+  constructor(runtime, address, model) {
+    super(runtime, address, model ? () => {} : runtime.c.tl_tokenizer_free, model && model.owner);
+    /** @type {number} One more than the highest id. */
+    this.size = this.c.tl_tokenizer_size(address);
+    const own = Int32Array.of(this.c.tl_tokenizer_end_token(address)).filter((id) => id >= 0);
+    /** The tokens that end an output. */
+    this.endTokens = model ? model.endTokens : own;
+  }
+
+  /**
+   * Adds no special tokens, and takes their spellings for plain text.
+   * @param {string} text
+   */
+  encode(text) {
+    const { runtime, c } = this;
+    const tokens = runtime.make(
+      c.tl_tokenizer_encode, runtime.cells + 4, this.address, ...sized(text), 0);
+    const copy = new Int32Array(runtime.copy(tokens, 4 * runtime.cell(1)));
+    c.tl_free(tokens);
+    return copy;
+  }
+
+  /**
+   * The text of an output, which follows other text.
+   * @param {ArrayLike<number>} tokens
+   */
+  decode(tokens) {
+    const { runtime, c } = this;
+    const text = runtime.make(c.tl_tokenizer_decode, runtime.cells + 4, this.address,
+      Int32Array.from(tokens), tokens.length, SKIP_SPECIAL_AND_CONTINUE);
+    const copy = runtime.string(text, runtime.cell(1));
+    c.tl_free(text);
+    return copy;
+  }
+
+  /**
+   * What a token adds to a text, perhaps part of a character; nothing if there is no such token.
+   * @param {number} token
+   */
+  bytes(token) {
+    const { runtime, c } = this;
+    const bytes = c.tl_tokenizer_token_bytes(this.address, whole("token", token), runtime.cells);
+    return new Uint8Array(runtime.copy(bytes, bytes === 0 ? 0 : runtime.cell(0)));
+  }
+
+  /**
+   * Compiles a guide.
+   * @param {object} options such as `{schema}`, `{regex}` or `{grammar}`
+   */
+  guide(options) {
+    const { runtime, c, endTokens } = this;
+    const address = runtime.withOptions(options, (given) => runtime.make(
+      c.tl_guide_from_options, this.address, given, endTokens, endTokens.length));
+    return new Guide(runtime, address, c.tl_guide_free, this);
+  }
+}
+
+export class Guide extends Handle {
+  /** What the user should be told, such as a keyword that is not enforced. */
+  get notes() {
+    return this.runtime.string(this.c.tl_guide_notes(this.address)).split("\n").slice(0, -1);
+  }
+
+  /**
+   * Starts an output.
+   * @param {number} [maxTokens] within which it will be complete
+   */
+  start(maxTokens) {
+    const budget = maxTokens === undefined ? NO_BUDGET : whole("maxTokens", maxTokens);
+    return new GuideState(this, this.runtime.make(this.c.tl_guide_start, this.address, budget));
+  }
+}
+
+/** One output's way through a guide. */
+export class GuideState extends Handle {
+  /**
+   * @param {Guide} guide
+   * @param {number} address
+   */
+  constructor(guide, address) {
+    super(guide.runtime, address, guide.c.tl_guide_state_free, guide);
+    /** @type {number} */
+    this.maskWords = this.c.tl_guide_mask_words(guide.address);
+  }
+
+  /** Whether the output so far is a complete document. */
+  get accepting() {
+    return this.c.tl_guide_accepting(this.address) !== 0;
+  }
+
+  /**
+   * The tokens that may come next: token t is bit t % 32 of word t / 32.
+   * @param {MaskOptions} options
+   */
+  mask({ ignoreBudget = false } = {}) {
+    const { runtime, c } = this;
+    return runtime.borrow(4 * this.maskWords, (mask) => {
+      runtime.call(c.tl_guide_mask, mask, this.address, ignoreBudget ? IGNORE_BUDGET : 0);
+      return new Uint32Array(runtime.copy(mask, 4 * this.maskWords));
+    });
+  }
+
+  /**
+   * @param {number} token
+   * @param {MaskOptions} options
+   */
+  allows(token, { ignoreBudget = false } = {}) {
+    const flags = ignoreBudget ? IGNORE_BUDGET : 0;
+    const { runtime, c } = this;
+    return runtime.make(c.tl_guide_allows, this.address, whole("token", token), flags) !== 0;
+  }
+
+  /**
+   * A copy of `logits` with -Infinity for each token that may not come next.
+   * @param {Float32Array} logits
+   * @param {MaskOptions} options
+   */
+  apply(logits, { ignoreBudget = false } = {}) {
+    const { runtime, c } = this;
+    return runtime.borrow(4 * logits.length, (row) => {
+      new Float32Array(runtime.memory.buffer, row >>> 0, logits.length).set(logits);
+      const flags = ignoreBudget ? IGNORE_BUDGET : 0;
+      runtime.call(c.tl_guide_apply, row, logits.length, this.address, flags);
+      return new Float32Array(runtime.copy(row, 4 * logits.length));
+    });
+  }
+
+  /**
+   * Takes a token. If it is not allowed, throws and changes nothing.
+   * @param {number} token
+   */
+  advance(token) {
+    this.runtime.call(this.c.tl_guide_advance, this.address, whole("token", token));
+  }
+
+  /**
+   * Takes back the last tokens.
+   * @param {number} count
+   */
+  rollBack(count) {
+    this.runtime.call(this.c.tl_guide_roll_back, this.address, whole("count", count));
+  }
+}
+
+/**
+ * @typedef {object} Sampling As the options of these names; without a temperature it is greedy.
+ * @property {number} [seed] 0 by default
+ * @property {number} [temperature]
+ * @property {number} [top_k]
+ * @property {number} [top_p]
+ * @property {number} [min_p]
+ */
+
+/** Chooses the tokens of one output, with one seeded random number for each. */
+export class Sampler extends Handle {
+  /**
+   * @param {Runtime} runtime
+   * @param {number} size of a row of logits
+   * @param {Sampling} sampling
+   */
+  constructor(runtime, size, sampling) {
+    const { seed = 0, temperature = 0, top_k = 0, top_p = 1, min_p = 0, ...others } = sampling;
+    for (const name of Object.keys(others)) {
+      throw new TokenloomError("argument", `a Sampler does not take ${name}`);
+    }
+    const { c } = runtime;
+    // The options table knows the ranges.
+    runtime.withOptions({ seed, temperature, top_k, top_p, min_p }, () => {});
+    super(runtime, runtime.make(c.tl_sampler_new, whole("size", size)), c.tl_sampler_free);
+    this.size = size;
+    this.settings = [temperature, top_k, top_p, min_p];
+    /** @type {bigint} */
+    this.stream = c.tl_random_start(BigInt(seed));
+  }
+
+  /**
+   * The token that an engine would choose from these logits. It does not advance `state`.
+   * @param {Float32Array} logits
+   * @param {GuideState} [state]
+   * @returns {{token: number, steered: boolean}} `steered` if the first choice did not fit
+   */
+  choose(logits, state) {
+    const { runtime, c } = this;
+    if (!(logits instanceof Float32Array) || logits.length !== this.size) {
+      throw new TokenloomError("argument", `logits must be a Float32Array of ${this.size}`);
+    }
+    const stream = new DataView(runtime.memory.buffer, runtime.cells >>> 0);
+    stream.setBigInt64(0, this.stream, true);
+    const random = c.tl_random_next(runtime.cells);
+    this.stream = stream.getBigInt64(0, true);
+    const draw = (/** @type {Float32Array} */ row) =>
+      runtime.make(c.bridge_sample, this.address, row, ...this.settings, random);
+
+    const token = draw(state ? state.apply(logits, { ignoreBudget: true }) : logits);
+    if (!state || state.allows(token)) {
+      return { token, steered: false };
+    }
+    return { token: draw(state.apply(logits)), steered: true };
+  }
+}
+
+/** Checks documents against a JSON Schema, with none of the guide's logic. */
+export class Validator extends Handle {
+  /**
+   * @param {string} document
+   * @returns {string | null} why it is not valid, or null if it is
+   */
+  check(document) {
+    try {
+      this.runtime.call(this.c.tl_validator_check, this.address, ...sized(document), 0);
+      return null;
+    } catch (error) {
+      if (error instanceof TokenloomError && ["invalid", "format"].includes(error.status)) {
+        return error.message;
+      }
+      throw error;
+    }
+  }
+}
