@@ -46,7 +46,9 @@ def test_lines_are_read_as_the_command_reads_them(jobs, example, folder, command
     lines = [json.dumps(row, ensure_ascii=False) for row in rows]
     source = tmp_path / "in.jsonl"
     source.write_bytes("\r\n".join(["\ufeff" + lines[0], *lines[1:], " ", "{torn"]).encode())
-    summary = jobs.run(folder, source, tmp_path / "out", max_tokens=9, temperature=1, seed=4)
+    options = {"max_tokens": 9, "temperature": 1, "seed": 4, "rows_per_task": 2}
+    summary = jobs.run(folder, source, tmp_path / "out", **options)
+    assert len(list(tmp_path.glob("out/*.jsonl"))) == 2
     assert summary == jobs.Summary(rows=4, failures=2)
     results = sorted(example.read_results(tmp_path / "out"), key=lambda result: result["line"])
     expected = command("batch", folder, "--max-tokens=9", "--temperature=1", "--seed=4", lines=rows)

@@ -177,7 +177,8 @@ def generate(
     _options.checked(_options.make(loading, _options.OF_MODEL, "Model()"))
     _batch.check_defaults(options)
     least, most = workers if isinstance(workers, tuple) else (workers, workers)
-    blocks = dataset.repartition(target_num_rows_per_block=rows_per_task)
+    # Unless it is strict, Ray fuses the steps, and a whole file becomes one task of one worker.
+    blocks = dataset.repartition(target_num_rows_per_block=rows_per_task, strict=True)
     return blocks.map_batches(
         _Generator,
         fn_constructor_args=(os.fspath(model), loading, options, ["file", "line", "id", *keep]),
