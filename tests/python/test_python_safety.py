@@ -125,3 +125,27 @@ threading.Thread(target=lambda: stream.result, daemon=True).start()
     done = subprocess.run(line, env=environment, capture_output=True, timeout=60, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"does not survive a fork" in done.stdout
+
+
+def test_ctrl_c_pauses_a_download_and_the_next_call_resumes_it(monkeypatch, tmp_path, fixtures):
+    monkeypatch.syspath_prepend(fixtures.parent / "cli")
+    from mock_hub import Hub
+    from pulling import MODEL, NAME, WEIGHTS, contents
+
+    def interrupt(file, _done, _total):
+        if file == WEIGHTS:
+            signal.raise_signal(signal.SIGINT)
+
+    for name in list(os.environ):
+        if name.upper().startswith(("HF_", "HUGGING", "TRANSFORMERS")) or "PROXY" in name.upper():
+            monkeypatch.delenv(name)
+    hub = Hub()
+    try:
+        hub.publish(NAME, MODEL)
+        monkeypatch.setenv("HF_ENDPOINT", hub.address)
+        monkeypatch.setenv("HF_HOME", str(tmp_path))
+        with pytest.raises(KeyboardInterrupt):
+            tokenloom.pull(NAME, progress=interrupt)
+        assert contents(tokenloom.pull(NAME)) == MODEL
+    finally:
+        hub.stop()
