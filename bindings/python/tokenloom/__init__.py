@@ -1,6 +1,6 @@
 """Runs open language models on the CPU, with full control over how each token is chosen."""
 
-from . import _native, cache, drafts, scoring, watermark
+from . import _native, cache, data, drafts, scoring, watermark
 from ._engine import Sequence
 from ._errors import (
     ArgumentError,
@@ -49,6 +49,7 @@ __all__ = [
     "UnsupportedError",
     "Validator",
     "cache",
+    "data",
     "drafts",
     "pull",
     "scoring",
