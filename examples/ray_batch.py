@@ -26,6 +26,7 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 
 import ray
+
 import tokenloom.ray
 
 TOPICS = ["a loom", "the sea", "a red kite", "winter", "an old map", "bread"]

@@ -3,9 +3,10 @@
 import json
 
 import pytest
-import tokenloom
 import torch
 import transformers
+
+import tokenloom
 from tokenloom.transformers import LogitsProcessor
 
 SCHEMA = {

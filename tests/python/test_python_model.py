@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 import pydantic
 import pytest
+
 import tokenloom
 
 HELLO = [{"role": "user", "content": "Hello"}]

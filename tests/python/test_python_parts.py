@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+
 import tokenloom
 from tokenloom import cache, drafts, scoring, watermark
 

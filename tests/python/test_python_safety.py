@@ -11,6 +11,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 import tokenloom
 from tokenloom._native import library
 
@@ -125,6 +126,15 @@ threading.Thread(target=lambda: stream.result, daemon=True).start()
     done = subprocess.run(line, env=environment, capture_output=True, timeout=60, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"does not survive a fork" in done.stdout
+
+
+def test_the_library_is_never_unloaded_from_under_its_threads(environment):
+    script = """
+from tokenloom._native import ffi, library
+ffi.dlclose(library)
+assert "libtokenloom" in open("/proc/self/maps").read()
+"""
+    subprocess.run([sys.executable, "-c", script], env=environment, timeout=60, check=True)
 
 
 def test_ctrl_c_pauses_a_download_and_the_next_call_resumes_it(monkeypatch, tmp_path, fixtures):

@@ -15,7 +15,8 @@ from . import _declarations
 from ._errors import BY_STATUS, ArgumentError, Error
 
 ffi: Any = _declarations.ffi
-library: Any = ffi.dlopen(str(Path(__file__).with_name("libtokenloom.so")))
+# cffi would unload the library as Python exits, from under the threads of a model that is left.
+library: Any = ffi.dlopen(str(Path(__file__).with_name("libtokenloom.so")), os.RTLD_NODELETE)
 
 Name = str | os.PathLike[str]
 
