@@ -43,22 +43,16 @@ endif()
 target_compile_definitions(tokenloom_objects PRIVATE TOKENLOOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tokenloom_objects PRIVATE ${dependencies})
 
-if(WIN32)
-  # Its objects mark no name as hidden. The linker shares the .refptr pointers by their names.
-  set(hiding --wildcard --keep-global-symbol=tl_* --keep-global-symbol=.refptr.*)
-elseif(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
-  set(hiding --localize-hidden)
-endif()
 if(TOKENLOOM_BUNDLE)
   set(bundled $<TARGET_FILE:bundled_jansson> $<TARGET_FILE:bundled_text>)
 endif()
-if(hiding)
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   # An archive does not hide names as a shared library does. So the objects are joined into one, in
   # which all but the public names become local and cannot clash with a program's own.
   add_custom_command(
     OUTPUT tokenloom.o
     COMMAND ${CMAKE_LINKER} -r -o tokenloom.o $<TARGET_OBJECTS:tokenloom_objects> ${bundled}
-    COMMAND ${CMAKE_OBJCOPY} ${hiding} tokenloom.o
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden tokenloom.o
     DEPENDS tokenloom_objects $<TARGET_OBJECTS:tokenloom_objects> ${bundled}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(tokenloom_static STATIC tokenloom.o)

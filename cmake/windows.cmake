@@ -21,6 +21,19 @@ set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "-include;${base
 file(GENERATE OUTPUT exports.map CONTENT "{ global: tl_*; local: *; };\n")
 target_link_options(tokenloom_shared PRIVATE -static -Wl,--version-script=exports.map)
 
+# Joining the objects, as on Linux, would damage their unwind tables, which longjmp reads. So the
+# archive's inner names get a prefix instead, and cannot clash with a program's own.
+if(TOKENLOOM_BUNDLE)
+  target_sources(tokenloom_static PRIVATE $<TARGET_OBJECTS:bundled_jansson>
+                                          $<TARGET_OBJECTS:bundled_text>)
+endif()
+add_custom_command(
+  TARGET tokenloom_static POST_BUILD
+  COMMAND ${CMAKE_NM} --extern-only --defined-only --just-symbols $<TARGET_FILE:tokenloom_static> |
+          sed -e /^tl_/d -e "s/.*/& tl__&/" | sort -u > inner_names.txt
+  COMMAND ${CMAKE_OBJCOPY} --redefine-syms=inner_names.txt $<TARGET_FILE:tokenloom_static>
+  VERBATIM)
+
 if(TOKENLOOM_COMMAND)
   enable_language(RC)
   # The library keeps its inner names to itself, so the command has its own copy of these.

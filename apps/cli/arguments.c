@@ -236,7 +236,8 @@ static int take_next(arguments *self, int count, char **words, const struct opti
     if (found >= FIRST_FLAG) {
         return take_flag(self, &self->flags[found - FIRST_FLAG], optarg);
     }
-    return USAGE_ERROR(found == ':' ? "%s needs a value" : "%s: this flag takes no value", word);
+    return USAGE_ERROR(strchr(word, '=') ? "%s: this flag takes no value" : "%s needs a value",
+                       word);
 }
 
 static int take_words(arguments *self, int count, char **words, const struct option *table) {

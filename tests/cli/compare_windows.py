@@ -169,6 +169,12 @@ def test_templates_write_dates_alike(both, tmp_path, now):
     both("template", "--file", tmp_path / "date.jinja", "--now", now, input=b"{}")
 
 
+def test_a_template_that_fails_unwinds_the_stack(tokenloom, tmp_path):
+    (tmp_path / "t.jinja").write_text("{% for i in [1] %}{{ raise_exception('no') }}{% endfor %}")
+    done = tokenloom("template", "--file", tmp_path / "t.jinja", input="{}")
+    assert (done.returncode, done.stderr[-3:]) == (1, "no\n")
+
+
 def test_a_reader_that_leaves_is_no_failure(tokenloom, instruct):
     flags = ["--ignore-eos", "--max-tokens", 900000, "--seed", 1]
     process = tokenloom.start("run", instruct, "hi", *flags, stderr=subprocess.DEVNULL)
@@ -198,7 +204,7 @@ def test_the_cache_is_read_and_downloads_are_refused_by_name(tokenloom, models, 
     assert "leaves out downloads (TOKENLOOM_DOWNLOADS)" in done.stderr
 
 
-def test_the_dll_exports_the_public_functions_and_needs_only_windows():
+def test_the_libraries_export_the_public_functions_and_need_only_windows():
     headers = "".join(path.read_text() for path in (DIST / "include").rglob("*.h"))
     declared = set(re.findall(r"^TL_API [^(;]*\b(tl_\w+)\(", headers, re.MULTILINE))
     dll, command = (
@@ -206,6 +212,8 @@ def test_the_dll_exports_the_public_functions_and_needs_only_windows():
         for name in ("libtokenloom.dll", "tokenloom.exe")
     )
     assert set(re.findall(r"^\t\[ *\d+\] (\w+)$", dll, re.MULTILINE)) == declared
+    names = output_of(TOOLS + "nm", "-gj", "--defined-only", DIST / "lib" / "libtokenloom.a")
+    assert {name for name in names.split() if not name.startswith("tl__")} == declared
     needed = {name.lower() for name in re.findall(r"DLL Name: (\w+)", dll + command)}
     assert needed <= {"advapi32", "kernel32", "msvcrt"}
 

@@ -9,7 +9,7 @@
 
 #undef fflush
 
-enum { CONTROL_Z = 0x1A, UNIQUE_SIZE = 6, ATTEMPTS = 100 };
+enum { CONTROL_D = 0x04, CONTROL_Z = 0x1A, UNIQUE_SIZE = 6, ATTEMPTS = 100 };
 
 int windows_fflush(FILE *stream) {
     const int result = fflush(stream);
@@ -20,7 +20,7 @@ int windows_fflush(FILE *stream) {
 }
 
 // A console gives its bytes for ASCII alone, so it is read as UTF-16. Gives the size of one
-// character, or 0 for Ctrl-Z and Ctrl-C, which sets errno.
+// character, or 0 for Ctrl-D, Ctrl-Z and Ctrl-C, of which the last sets errno.
 static int read_typed(char bytes[4], HANDLE console) {
     wchar_t units[2] = {0};
     int count = 0;
@@ -31,7 +31,7 @@ static int read_typed(char bytes[4], HANDLE console) {
             return 0;
         }
     } while (++count < 2 && IS_HIGH_SURROGATE(units[0]));
-    if (units[0] == CONTROL_Z) {
+    if (units[0] == CONTROL_D || units[0] == CONTROL_Z) {
         return 0;
     }
     return WideCharToMultiByte(CP_UTF8, 0, units, count, bytes, 4, NULL, NULL);
