@@ -92,18 +92,29 @@ def passkey_prompts(bench: Bench) -> list[tuple[list[int], str]]:
     return prompts
 
 
-def passkey(bench: Bench) -> None:
+def ask(bench: Bench, rows: list[tuple[str, Options]]) -> None:
     """Prompt by prompt, so that policies that may take the full cache's entries find them."""
     prompts = passkey_prompts(bench)
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         for prompt, _ in prompts:
-            file.writelines(json.dumps({"prompt": prompt} | own) + "\n" for _, own in settings())
+            file.writelines(json.dumps({"prompt": prompt} | own) + "\n" for _, own in rows)
         file.flush()
         results, _ = bench.run("batch", {"max_tokens": 8, "temperature": 0}, file.name, "--raw")
-    for place, (name, _) in enumerate(settings()):
-        answers = results[place :: len(settings())]
+    for place, (name, _) in enumerate(rows):
+        answers = results[place :: len(rows)]
         found = sum(key in it["text"] for it, (_, key) in zip(answers, prompts, strict=True))
         print(f"| {name} | {found}/{len(prompts)} |")
+
+
+def passkey(bench: Bench) -> None:
+    ask(bench, settings())
+
+
+def wide(bench: Bench) -> None:
+    """Pooling that covers all the digits of a key."""
+    pooling = {"kv_pooling": "max", "kv_kernel": 15}
+    rows = [(name, own | pooling) for name, own in settings() if name.startswith("snapkv")]
+    ask(bench, rows)
 
 
 def loss(bench: Bench) -> None:
@@ -162,31 +173,35 @@ def depth(bench: Bench) -> None:
 
 
 def extend(bench: Bench) -> None:
-    """Scores the tokens before four times the trained length. MODEL must be a folder, since plain
-    decoding gets there only on a copy that claims to be trained for it."""
+    """Self-Extend, on the tokens just before four times the trained length."""
+    end = 4 * bench.describe({})["context"]
+    plan = {"window": end, "skip": end - PROMPT, "windows": 1, "self_extend_group": 8}
+    print(f"| Self-Extend | {end} | {bench.perplexity(plan):.2f} |")
+
+
+def plain(bench: Bench) -> None:
+    """The same tokens at the end of shorter windows. MODEL must be a folder, since plain decoding
+    gets past the trained length only on a copy that claims more."""
     trained = bench.describe({})["context"]
-    whole = {"window": 4 * trained, "skip": 4 * trained - PROMPT, "windows": 1}
-    print(f"| Self-Extend | {bench.perplexity(whole | {'self_extend_group': 8}):.2f} |", flush=True)
+    tokenize = [bench.arguments.command, "tokenize", bench.model]
+    tokens = subprocess.check_output(tokenize, input=Path(bench.arguments.text).read_bytes())
     with tempfile.TemporaryDirectory() as scratch:
-        tokens = subprocess.check_output(
-            [bench.arguments.command, "tokenize", bench.model],
-            input=Path(bench.arguments.text).read_bytes().rstrip(b"\n"),
-        )
-        last = " ".join(tokens.decode().split()[3 * trained : 4 * trained])
-        decode = [bench.arguments.command, "tokenize", bench.model, "--decode", last]
-        (Path(scratch) / "last").write_bytes(subprocess.check_output(decode))
-        inside = {"window": trained, "skip": trained - PROMPT, "windows": 1}
-        (result,), _ = bench.run("perplexity", inside, f"{scratch}/last", "--json")
-        print(f"| inside the trained length | {result['perplexity']:.2f} |", flush=True)
         bench.model = shutil.copytree(bench.model, f"{scratch}/model")
         config = Path(bench.model) / "config.json"
         claim = {"max_position_embeddings": 4 * trained}
         config.write_text(json.dumps(json.loads(config.read_text()) | claim))
-        print(f"| plain | {bench.perplexity(whole):.2f} |")
+        for window in [trained, trained * 3 // 2]:
+            last = b" ".join(tokens.split()[4 * trained - window : 4 * trained])
+            text = Path(scratch) / "text"
+            text.write_bytes(subprocess.check_output([*tokenize, "--decode"], input=last))
+            plan = {"window": window, "skip": window - PROMPT, "windows": 1}
+            (result,), _ = bench.run("perplexity", plan, str(text), "--json")
+            print(f"| plain | {window} | {result['perplexity']:.2f} |", flush=True)
 
 
 def main() -> None:
-    parts = {it.__name__: it for it in [passkey, loss, cost, sinks, flat, types, depth, extend]}
+    functions = [passkey, wide, loss, cost, sinks, flat, types, depth, extend, plain]
+    parts = {it.__name__: it for it in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("model")
