@@ -82,12 +82,13 @@ void help_print_command(const command *chosen) {
 }
 
 void help_print_group(FILE *stream, const command *group) {
+    const char *example = group->subcommands[0]->example;
     fprintf(stream, "Usage: tokenloom %s COMMAND ...\n\n%s.\n\nCommands:\n", group->name,
             group->summary);
     for (const command *const *each = group->subcommands; *each; each++) {
         fprintf(stream, "  %-12s%s\n", (*each)->name + strlen(group->name) + 1, (*each)->summary);
     }
-    fprintf(stream, "\nExample:\n  %s\n\n", group->subcommands[0]->example);
+    fprintf(stream, "\nExample:\n  %s\n\n", example);
     fprintf(stream, "tokenloom %s COMMAND --help lists its flags.\n", group->name);
 }
 
