@@ -51,11 +51,16 @@ class Bench:
         (result,), _ = self.run("perplexity", options, self.arguments.text, "--json")
         return float(result["perplexity"])
 
-    def decode(self, options: Options, depth: int) -> tuple[float, float]:
-        """Tokens per second, and peak memory."""
+    def decode(self, options: Options, depth: int) -> float:
+        """Tokens per second."""
         plan = {"depth": depth, "prompt_tokens": 0, "new_tokens": 128, "repeat": 3}
-        (result,), peak = self.run("bench", options | plan, "--json")
-        return float(result["decode_tps"]), peak
+        (result,), _ = self.run("bench", options | plan, "--json")
+        return float(result["decode_tps"])
+
+    def rates(self, rows: list[Options], depth: int) -> list[float]:
+        """For each, the median of three alternating runs."""
+        rounds = [[self.decode(own, depth) for own in rows] for _ in range(3)]
+        return [statistics.median(own) for own in zip(*rounds, strict=True)]
 
     def describe(self, options: Options) -> Any:
         line = [self.arguments.command, "inspect", self.model, "--json", *flags_of(options)]
@@ -124,8 +129,13 @@ def loss(bench: Bench) -> None:
 
 
 def cost(bench: Bench) -> None:
-    for name, own in settings():
-        rate, peak = bench.decode(own, PROMPT)
+    """Memory is that of one request, since `bench` holds a copy of the cache too."""
+    prompt, _ = passkey_prompts(bench)[0]
+    rates = bench.rates([own for _, own in settings()], PROMPT)
+    for (name, own), rate in zip(settings(), rates, strict=True):
+        with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+            print(json.dumps({"prompt": prompt, "ignore_eos": True}), file=file, flush=True)
+            _, peak = bench.run("batch", own | {"max_tokens": 128}, file.name, "--raw")
         cache = bench.describe(own | {"context": PROMPT})["kv_cache"]["bytes"] / 1e6
         print(f"| {name} | {cache:.1f} | {peak:.0f} | {rate:.0f} |", flush=True)
 
@@ -153,7 +163,7 @@ def flat(bench: Bench) -> None:
             "perplexity", policy | {"window": length}, bench.arguments.text, "--json"
         )
         reading = length / (time.perf_counter() - start)
-        rate, _ = bench.decode({"kv_policy": "streaming", "kv_budget": CACHE}, length)
+        rate = bench.decode({"kv_policy": "streaming", "kv_budget": CACHE}, length)
         print(f"| {length} | {peak:.1f} | {reading:.0f} | {rate:.0f} |", flush=True)
 
 
@@ -165,11 +175,10 @@ def types(bench: Bench) -> None:
 
 
 def depth(bench: Bench) -> None:
-    rates: dict[str, list[float]] = {"f16": [], "q8_0": []}
-    for name in [*rates] * 3:
-        rates[name].append(bench.decode({"kv_type": name}, 4096)[0])
-    for name, own in rates.items():
-        print(f"| {name} | {statistics.median(own):.1f} |")
+    names = ["f16", "q8_0"]
+    rates = bench.rates([{"kv_type": name} for name in names], 4096)
+    for name, rate in zip(names, rates, strict=True):
+        print(f"| {name} | {rate:.1f} |")
 
 
 def extend(bench: Bench) -> None:
