@@ -76,6 +76,32 @@ def test_parquet_rows_get_the_seeds_and_answers_of_lines(jobs, folder, command, 
     ]
 
 
+def test_a_prompt_that_is_kept_is_still_answered(jobs, folder, command, tmp_path):
+    rows = [{"prompt": "a", "seed": 1}]
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/_SUCCESS").touch()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "in/a.parquet")
+    options = {"max_tokens": 9, "keep": ["prompt"], "workers": [1, 2]}
+    jobs.run(folder, tmp_path / "in", tmp_path / "out", **options)
+    [result] = pyarrow.parquet.read_table(tmp_path / "out").to_pylist()
+    [line] = command("batch", folder, "--max-tokens=9", lines=rows)
+    assert (result["prompt"], result["text"]) == ("a", line["text"])
+
+
+def test_no_file_or_column_is_left_out_in_silence(jobs, folder, tmp_path):
+    table, lines, out = tmp_path / "a.parquet", tmp_path / "b.jsonl", tmp_path / "out"
+    pyarrow.parquet.write_table(pyarrow.table({"prompt": ["a"]}), table)
+    lines.write_text('{"prompt": "a"}')
+    with pytest.raises(ValueError, match=r"b\.jsonl is among Parquet files"):
+        jobs.run(folder, tmp_path, out)
+    with pytest.raises(ValueError, match="no column promt"):
+        jobs.run(folder, table, out, keep=["promt"])
+    with pytest.raises(ValueError, match="expected a list of columns"):
+        jobs.run(folder, table, out, keep="prompt")
+    with pytest.raises(ValueError, match="JSON lines have no columns"):
+        jobs.run(folder, lines, out, keep=["shelf"])
+
+
 def test_a_job_that_cannot_work_is_refused_before_it_starts(jobs, folder, tmp_path):
     source = tmp_path / "in.jsonl"
     source.write_text('{"prompt": "a"}')

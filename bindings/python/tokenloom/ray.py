@@ -114,6 +114,8 @@ class _Generator:
             return error
         if row is record:
             row = {name: row[name] for name in row if name == "id" or name not in self._keep}
+            if row.get("prompt") is None and row.get("messages") is None:  # they may be kept too
+                row |= {name: record.get(name) for name in ("prompt", "messages")}
             # A table gives each message the fields of every other.
             if isinstance(row.get("messages"), list):
                 row["messages"] = [_without_nulls(message) for message in row["messages"]]
@@ -167,6 +169,11 @@ def generate(
     The columns are the fields of a request, or else `request` holds one as JSON. `id`, `file`,
     `line` and the columns in `keep` are passed on. `options` are those of Model and Model.batch.
     """
+    if isinstance(keep, str):
+        raise ArgumentError(f"keep: expected a list of columns, such as [{keep!r}]")
+    known = dataset.columns(fetch_if_missing=False)
+    if known and (absent := [name for name in keep if name not in known]):
+        raise ArgumentError(f"keep: there is no column {absent[0]}, only {', '.join(known)}")
     if taken := [name for name in keep if name in _COLUMNS or name == "result"]:
         raise ArgumentError(f"keep: the results have a column {taken[0]}; rename yours first")
     loading = {name: options.pop(name) for name in _options.OF_MODEL & options.keys()}
@@ -176,7 +183,7 @@ def generate(
     # A mistake is clearer here than in the traceback of an actor.
     _options.checked(_options.make(loading, _options.OF_MODEL, "Model()"))
     _batch.check_defaults(options)
-    least, most = workers if isinstance(workers, tuple) else (workers, workers)
+    least, most = workers if isinstance(workers, Sequence) else (workers, workers)
     # Unless it is strict, Ray fuses the steps, and a whole file becomes one task of one worker.
     blocks = dataset.repartition(target_num_rows_per_block=rows_per_task, strict=True)
     return blocks.map_batches(
@@ -236,6 +243,16 @@ def _files_under(system: pyarrow.fs.FileSystem, path: str) -> list[str]:
     return [file.path for file in found if file.is_file]
 
 
+def _is_parquet(source: str, root: str, files: list[str]) -> bool:
+    """Ray's reader of Parquet would pass over other files without a word."""
+    names = [file.removeprefix(root.rstrip("/")) or file.rpartition("/")[2] for file in files]
+    visible = [name for name in names if "/_" not in name and "/." not in name]
+    others = [name.lstrip("/") for name in visible if not name.endswith(".parquet")]
+    if 0 < len(others) < len(visible):
+        raise FormatError(f"{source}: {others[0]} is among Parquet files; give one format")
+    return len(others) < len(visible)
+
+
 def run(
     model: Name, source: Name, folder: Name, *, format: Format | None = None, **options: Any
 ) -> Summary:
@@ -250,10 +267,12 @@ def run(
     inputs = _files_under(system, path)
     if not inputs:
         raise FileError(f"{source}: no such file, or a folder with none")
+    is_parquet = _is_parquet(source, path, inputs)
+    if options.get("keep") and not is_parquet:
+        raise ArgumentError('keep: JSON lines have no columns; data of your own can go in "id"')
     folder, system, path = _locate(folder)
     if _files_under(system, path):
         raise FileError(f"{folder}: the folder of results must be new or empty")
-    is_parquet = any(name.endswith(".parquet") for name in inputs)
     requests = ray.data.read_parquet(source) if is_parquet else read_jsonl(source)
     files = _Files(folder, format or ("parquet" if is_parquet else "jsonl"))
     generate(requests, model, **options).write_datasink(files)
