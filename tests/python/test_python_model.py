@@ -1,14 +1,18 @@
 """Generating from Python: the same answers as transformers and the command, and clear refusals."""
 
+import copy
 import dataclasses
 import json
+import math
 import pickle
 import re
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, NewType
 
 import numpy as np
 import pydantic
 import pytest
+from typing_extensions import TypeAliasType
 
 import tokenloom
 
@@ -94,6 +98,53 @@ def test_other_schemas_give_their_own_kind_of_value(model):
     assert result.parsed == json.loads(result.text)
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [bool | None, NewType("Flag", bool), TypeAliasType("Flag", bool), Annotated[bool, {"a": 1}]],
+)
+def test_a_type_that_is_no_class_is_a_schema_too(model, kind):
+    assert model.generate("a", schema=kind).parsed in (True, False, None)
+
+
+class Cat(pydantic.BaseModel):
+    kind: Literal["cat"] = "cat"
+
+
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"] = "dog"
+
+
+class Limit(pydantic.BaseModel):
+    most: float = math.inf
+
+
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"),
+    [
+        (Annotated[Cat | Dog, pydantic.Field(discriminator="kind")], {"kind": "dog"}, {}),
+        (dict[int, bool], {"-12": True}, {"a": True}),
+        (pydantic.UUID4, "0a1b2c3d-0000-4000-8000-0123456789ab", "a"),
+        (
+            pydantic.UUID4,
+            "0a1b2c3d-0000-4000-b000-0123456789ab",
+            "0a1b2c3d" + "-1000" * 4 + "0" * 8,
+        ),
+        (Limit, {}, {"most": "a"}),
+    ],
+)
+def test_a_guide_allows_what_pydantic_parses(model, kind, good, bad):
+    adapter, validator = pydantic.TypeAdapter(kind), tokenloom.Validator(kind)
+    adapter.validate_python(good)
+    validator.check(json.dumps(good))
+    with pytest.raises(pydantic.ValidationError):
+        adapter.validate_python(bad)
+    with pytest.raises(tokenloom.InvalidError):
+        validator.check(json.dumps(bad))
+    for seed in range(8):
+        result = model.generate("a", schema=kind, max_tokens=60, temperature=2, seed=seed)
+        assert result.parsed == adapter.validate_json(result.text)
+
+
 def test_a_validator_that_refuses_does_not_lose_the_text(model):
     class Never(pydantic.BaseModel):
         flag: Annotated[bool, pydantic.AfterValidator(lambda _: int("no"))]
@@ -145,6 +196,7 @@ def test_a_sequence_forks_and_rolls_back(model):
     fork = sequence.fork()
     assert np.array_equal(fork.append([4]), model.logits([1, 2, 3, 4], rows=1))
     sequence.roll_back(1)
+    copy.copy(sequence).append([9])
     with pytest.raises(tokenloom.ArgumentError, match="331"):
         sequence.append([5] * 300 + [331])
     assert (len(sequence), len(fork)) == (1, 4)
@@ -161,6 +213,7 @@ def test_a_sequence_forks_and_rolls_back(model):
         ("a", {"max_tokens": "9"}, ValueError, "max_tokens"),
         ("a", {"stop": object()}, ValueError, "stop: a object cannot be written as JSON"),
         ("a", {"threads": 1}, ValueError, "it is one of Model()"),
+        ("a", {"chat_template": Path("a.jinja")}, ValueError, "the text itself, not a path"),
         ("a", {"regex": "("}, tokenloom.FormatError, "regex"),
         ("a", {"schema": Order, "max_tokens": 3}, tokenloom.LimitError, "tokens"),
         ("a", {"schema": tokenloom.Model}, tokenloom.ArgumentError, "schema: "),
@@ -176,11 +229,26 @@ def test_a_wrong_request_is_refused_by_name(model, prompt, options, kind, messag
         model.generate(prompt, **options)
 
 
+def test_a_table_is_not_taken_for_the_names_of_its_columns(model):
+    class Table(list):
+        columns = ("prompt",)
+
+    with pytest.raises(tokenloom.ArgumentError, match="the rows of a table"):
+        model.batch(Table(Table.columns), max_tokens=1)
+
+
+def test_an_export_needs_a_path(model):
+    with pytest.raises(TypeError, match="NoneType"):
+        model.tokenizer.export(None)
+
+
 def test_a_wrong_model_is_refused_by_name(folder, tmp_path):
     with pytest.raises(OSError, match=r"absent\.gguf"):
         tokenloom.Model(tmp_path / "absent.gguf")
     with pytest.raises(ValueError, match="temperature is not an option of Model"):
         tokenloom.Model(folder, temperature=1)
+    with pytest.raises(ValueError, match="give 'q8_0' to Model"):
+        tokenloom.pull(folder, weights="q8_0")
     with pytest.raises(ValueError, match="NUL"):
         tokenloom.Model(f"{folder}\0")
     with pytest.raises(tokenloom.ContextError):

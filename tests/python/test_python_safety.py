@@ -77,6 +77,23 @@ def test_ctrl_c_cancels_the_work_and_leaves_the_model_usable(model, work):
     assert model.generate("Hello", max_tokens=5).tokens == before
 
 
+@pytest.mark.parametrize("calls", range(1, 5))
+def test_ctrl_c_while_a_request_is_freed_leaves_the_engine_unlocked(folder, calls):
+    engine, returns = tokenloom.Model(folder, threads=1)._engine, itertools.count(1)
+
+    def interrupt(_frame, event, _function):
+        if event == "c_return" and next(returns) == calls:  # where Python looks for signals
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        try:
+            sys.setprofile(interrupt)
+            engine.drop(abs, None, 0)
+        finally:
+            sys.setprofile(None)
+    assert not engine._lock.locked()
+
+
 def test_what_a_model_gave_out_outlasts_it_and_then_all_is_freed(folder):
     with tokenloom.Model(folder, threads=1) as model:
         weights = weakref.ref(model._engine.model)

@@ -83,10 +83,16 @@ class Engine:
         The collector calls this on any thread, even one that holds the lock, so it cannot wait.
         """
         self._dropped.append((free, pointer, needs))
-        if os.getpid() == self._process and self._lock.acquire(blocking=False):
-            try:
+        if os.getpid() != self._process:
+            return
+        taken: list[bool] = []
+        try:
+            # One call of C takes the lock and notes it, so that Ctrl-C cannot come in between.
+            taken.extend(map(self._lock.acquire, [False]))
+            if taken == [True]:
                 _free_all(self._dropped)
-            finally:
+        finally:
+            if taken == [True]:
                 self._lock.release()
 
     def callback(self, processor: Processor) -> Callback:
@@ -205,6 +211,8 @@ class Sequence:
     def fork(self) -> Sequence:
         """A copy, which shares memory with this one until either grows."""
         return Sequence(self._engine, self._has_policy, library.tl_sequence_fork, self._pointer)
+
+    __copy__ = fork
 
     def roll_back(self, length: int) -> None:
         """Forgets every token after the first `length`."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ._errors import ArgumentError
 from ._native import Callback, Name, c_string, fetch, library, sized, take, text_of
 
 Progress = Callable[[str, int, int], object]
@@ -22,9 +23,11 @@ def pull(
 ) -> Path:
     """The path of a model, which is first downloaded if it is a hub name that is not in the cache.
 
-    `progress` is told the file, its bytes so far and its size. An exception from it, or Ctrl-C,
-    pauses the download; the next call resumes it.
+    With `weights=False`, the weights are left out. `progress` is told the file, its bytes so far
+    and its size. An exception from it, or Ctrl-C, pauses the download; the next call resumes it.
     """
+    if not isinstance(weights, bool):
+        raise ArgumentError(f"weights: expected True or False; give {weights!r} to Model()")
 
     def report(file: Any, done: int, total: int) -> None:
         progress(text_of(file), done, total)

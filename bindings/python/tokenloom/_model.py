@@ -242,6 +242,8 @@ class Model:
         """
         if isinstance(rows, str | bytes | Mapping):
             raise ArgumentError("rows: expected several prompts; for one, use generate")
+        if hasattr(rows, "columns"):  # a data frame iterates over the names of its columns
+            raise ArgumentError('rows: give the rows of a table, as from to_dict("records")')
         _batch.check_defaults({"parallel": parallel, **options})
         engine = self._open()
 

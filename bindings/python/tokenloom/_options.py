@@ -3,9 +3,10 @@
 import functools
 import json
 import os
+import types
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NewType
 
 import numpy as np
 
@@ -72,12 +73,11 @@ def _closed(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-@functools.lru_cache(maxsize=64)
-def _adapter(kind: Any) -> tuple[Any, str]:
+def _new_adapter(kind: Any) -> tuple[Any, str]:
     import pydantic.json_schema  # it takes longer to import than a small model takes to load
 
     class Closed(pydantic.json_schema.GenerateJsonSchema):  # type: ignore[misc, unused-ignore]
-        """Rules out the fields that parsing would drop, so that no token is spent on them."""
+        """Rules out the fields that parsing would drop, and documents that it would refuse."""
 
         def model_schema(self, schema: Any) -> Any:
             return _closed(super().model_schema(schema))
@@ -88,6 +88,30 @@ def _adapter(kind: Any) -> tuple[Any, str]:
         def typed_dict_schema(self, schema: Any) -> Any:
             return _closed(super().typed_dict_schema(schema))
 
+        def tagged_union_schema(self, schema: Any) -> Any:
+            union = super().tagged_union_schema(schema)
+            if "discriminator" in union:  # the tag picks the class, even one with a default for it
+                union["required"] = [union["discriminator"]["propertyName"]]
+            return union
+
+        def dict_schema(self, schema: Any) -> Any:
+            mapping = super().dict_schema(schema)
+            if schema.get("keys_schema", {}).get("type") == "int":
+                mapping["propertyNames"] = {"pattern": "^(0|-?[1-9][0-9]*)$"}
+            return mapping
+
+        def generate_inner(self, schema: Any) -> Any:
+            inner = super().generate_inner(schema)
+            # JSON Schema has no format such as uuid4, so any text would pass for one.
+            if schema["type"] == "uuid" and (version := schema.get("version")):
+                inner |= {"format": "uuid", "pattern": f"^.{{14}}{version}.{{4}}[89abAB]"}
+            return inner
+
+        def default_schema(self, schema: Any) -> Any:
+            field = super().default_schema(schema)
+            field.pop("default", None)  # no guide reads it, and JSON cannot hold an infinity
+            return field
+
     try:
         adapter = pydantic.TypeAdapter(kind)
         return adapter, json.dumps(adapter.json_schema(schema_generator=Closed))
@@ -95,8 +119,21 @@ def _adapter(kind: Any) -> tuple[Any, str]:
         raise ArgumentError(f"schema: {error.message}") from None
 
 
+_known_adapter = functools.lru_cache(maxsize=64)(_new_adapter)
+
+
+def _adapter(kind: Any) -> tuple[Any, str]:
+    try:
+        hash(kind)
+    except TypeError:  # Annotated may hold anything
+        return _new_adapter(kind)
+    return _known_adapter(kind)
+
+
 def _is_type(schema: object) -> bool:
-    return isinstance(schema, type) or hasattr(schema, "__origin__")
+    # list[int] has an origin, and the alias of a `type` statement has a value.
+    is_form = hasattr(schema, "__origin__") or hasattr(schema, "__value__")
+    return is_form or isinstance(schema, type | types.UnionType | NewType)
 
 
 def plain_schema(schema: object) -> object:
@@ -110,6 +147,8 @@ def parse(text: str, schema: object) -> Any:
 
 
 def _set(options: Any, name: str, value: Any) -> None:
+    if isinstance(value, os.PathLike) and name in ("schema", "grammar", "chat_template", "tools"):
+        raise ArgumentError(f"{name}: expected the text itself, not a path; use read_text()")
     if name == "schema":
         value = plain_schema(value)
     elif name == "logit_bias" and isinstance(value, Mapping):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -118,4 +119,5 @@ class Tokenizer:
 
     def export(self, path: Name) -> None:
         """Writes a tokenizer.json, or a rank file if `path` ends in .tiktoken."""
-        call(library.tl_tokenizer_export, ffi.NULL, self._pointer, c_string(path, "path"))
+        name = c_string(os.fspath(path), "path")
+        call(library.tl_tokenizer_export, ffi.NULL, self._pointer, name)
