@@ -4,6 +4,8 @@ MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+# Some shells leave the ~ of PREFIX=~/x as it is.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 PORT ?= 8000
 
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)

@@ -96,7 +96,7 @@ static size_t unscored(const measurement *self) {
 
 static int score_window(measurement *self, const tl_token *tokens, size_t size) {
     for (size_t m = 0; m < self->model_count; m++) {
-        tl_sequence_roll_back(self->models[m].sequence, 0);
+        tl_sequence_truncate(self->models[m].sequence, 0);
     }
     size_t done = (size_t)self->skip - 1;
     if (append(self, tokens, done, 0) != EXIT_DONE) {

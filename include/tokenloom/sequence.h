@@ -30,7 +30,7 @@ TL_API size_t tl_sequence_held(int32_t *positions, const tl_sequence *sequence, 
 
 /** Forgets every token after the first `length`. Under a policy that has since evicted entries or
  *  counted attention, it gives false and does nothing, unless `length` is 0. */
-TL_API bool tl_sequence_roll_back(tl_sequence *sequence, size_t length);
+TL_API bool tl_sequence_truncate(tl_sequence *sequence, size_t length);
 
 /** Adds `count` tokens and writes the logits that follow each of the last `logit_rows` of them to
  *  `logits`, as [logit_rows, tl_model_vocabulary_size]. Fails with TL_ERR_CONTEXT if they do not

@@ -48,7 +48,7 @@ tl_status tl_sequence_fork(tl_sequence **out, const tl_sequence *source, tl_erro
 
 void tl_sequence_free(tl_sequence *sequence) {
     if (sequence) {
-        tl_sequence_roll_back(sequence, 0);
+        tl_sequence_truncate(sequence, 0);
         free(sequence);
     }
 }
@@ -75,7 +75,7 @@ size_t tl_sequence_held(int32_t *positions, const tl_sequence *sequence, size_t 
     return (size_t)count;
 }
 
-bool tl_sequence_roll_back(tl_sequence *sequence, size_t length) {
+bool tl_sequence_truncate(tl_sequence *sequence, size_t length) {
     const int kept = (int)MIN(length, tl_sequence_length(sequence));
     const bool possible = kept == 0 || kept >= cache_settled_length(&sequence->cached);
     if (possible) {
@@ -124,8 +124,8 @@ tl_status tl_sequence_append(tl_sequence *sequence, const tl_token *tokens, size
     }
     const tl_status status =
         append_batches(sequence, tokens, (int)count, logits, (int)logit_rows, error);
-    if (status != TL_OK && !tl_sequence_roll_back(sequence, length)) {
-        tl_sequence_roll_back(sequence, 0);
+    if (status != TL_OK && !tl_sequence_truncate(sequence, length)) {
+        tl_sequence_truncate(sequence, 0);
     }
     return status;
 }
@@ -142,7 +142,7 @@ tl_status tl_draft_from_model(tl_token *draft, size_t *count, tl_sequence *seque
         status = status == TL_OK ? tl_sample_greedy(&draft[i], logits, width, error) : status;
     }
     if (status != TL_OK) {
-        tl_sequence_roll_back(sequence, length);
+        tl_sequence_truncate(sequence, length);
     }
     free(logits);
     return status;

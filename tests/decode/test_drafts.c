@@ -213,7 +213,7 @@ static void fill_chances(double *out, tl_sequence *sequence, tl_token last, int 
         fill_chances(out + i * cells / WAYS, sequence, FIRST + i, cells / WAYS,
                      reach * weights[i] / total);
     }
-    tl_sequence_roll_back(sequence, length);
+    tl_sequence_truncate(sequence, length);
 }
 
 static double chi_square(rig self, const char *draft, const char *rule) {

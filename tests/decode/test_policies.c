@@ -205,9 +205,9 @@ TEST(a_sequence_cannot_go_back_behind_an_eviction) {
     ASSERT_OK(tl_sequence_new(&sequence, self.engine, options, &error));
     ASSERT_OK(tl_sequence_append(sequence, tokens, 35, NULL, 0, &error));
     ASSERT_OK(tl_sequence_fork(&copy, sequence, &error));
-    assert_false(tl_sequence_roll_back(sequence, 29));
+    assert_false(tl_sequence_truncate(sequence, 29));
     assert_int_equal(tl_sequence_held(NULL, sequence, 1, 1), 25);
-    assert_true(tl_sequence_roll_back(sequence, 30));
+    assert_true(tl_sequence_truncate(sequence, 30));
     assert_int_equal(tl_sequence_held(NULL, sequence, 1, 1), 20);
     assert_int_equal(tl_sequence_held(NULL, sequence, 2, 0), 0);
     tl_sequence_free(sequence);

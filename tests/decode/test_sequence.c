@@ -38,9 +38,9 @@ TEST(a_fork_and_a_roll_back_continue_like_the_original) {
     ASSERT_OK(tl_sequence_append(source, TOKENS, 3, NULL, 0, &error));
     ASSERT_OK(tl_sequence_append(branch, TOKENS + 6, 4, got, 1, &error));
     assert_memory_equal(got, expected, sizeof got);
-    tl_sequence_roll_back(source, SIZE_MAX);
+    tl_sequence_truncate(source, SIZE_MAX);
     assert_int_equal(tl_sequence_length(source), 9);
-    tl_sequence_roll_back(source, 4);
+    tl_sequence_truncate(source, 4);
     ASSERT_OK(tl_sequence_append(source, TOKENS + 4, 6, got, 1, &error));
     assert_memory_equal(got, expected, sizeof got);
     tl_sequence_free(source);

@@ -195,7 +195,7 @@ def test_a_sequence_forks_and_rolls_back(model):
     sequence.append([1, 2, 3], rows=0)
     fork = sequence.fork()
     assert np.array_equal(fork.append([4]), model.logits([1, 2, 3, 4], rows=1))
-    sequence.roll_back(1)
+    sequence.truncate(1)
     copy.copy(sequence).append([9])
     with pytest.raises(tokenloom.ArgumentError, match="331"):
         sequence.append([5] * 300 + [331])
@@ -247,7 +247,7 @@ def test_a_wrong_model_is_refused_by_name(folder, tmp_path):
         tokenloom.Model(tmp_path / "absent.gguf")
     with pytest.raises(ValueError, match="temperature is not an option of Model"):
         tokenloom.Model(folder, temperature=1)
-    with pytest.raises(ValueError, match="give 'q8_0' to Model"):
+    with pytest.raises(TypeError, match="weights"):
         tokenloom.pull(folder, weights="q8_0")
     with pytest.raises(ValueError, match="NUL"):
         tokenloom.Model(f"{folder}\0")

@@ -169,7 +169,7 @@ export class Sequence extends Handle {
    * Forgets every token after the first `length`.
    * @param {number} length
    */
-  rollBack(length) {
-    this.c.tl_sequence_roll_back(this.address, whole("length", length));
+  truncate(length) {
+    this.c.tl_sequence_truncate(this.address, whole("length", length));
   }
 }

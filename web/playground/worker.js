@@ -72,7 +72,7 @@ async function openModel(library, file) {
     while (shared < tokens.length - 1 && held[shared] === tokens[shared]) {
       shared++;
     }
-    sequence.rollBack(shared);
+    sequence.truncate(shared);
     held = tokens.slice(0, shared);
     const logits = sequence.append(tokens.slice(shared));
     held = tokens;

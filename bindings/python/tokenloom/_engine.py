@@ -193,7 +193,7 @@ class Sequence:
             try:
                 self._append(array, logits, length)
             except BaseException:
-                library.tl_sequence_roll_back(self._pointer, length)
+                library.tl_sequence_truncate(self._pointer, length)
                 raise
         return logits
 
@@ -214,10 +214,10 @@ class Sequence:
 
     __copy__ = fork
 
-    def roll_back(self, length: int) -> None:
+    def truncate(self, length: int) -> None:
         """Forgets every token after the first `length`."""
         with self._engine.turn():
-            if not library.tl_sequence_roll_back(self._pointer, natural(length, "length")):
+            if not library.tl_sequence_truncate(self._pointer, natural(length, "length")):
                 raise ArgumentError(f"kv_policy has passed {length} tokens, and cannot go back")
 
     def held(self, layer: int, kv_head: int) -> Integers:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._errors import ArgumentError
 from ._native import Callback, Name, c_string, fetch, library, sized, take, text_of
 
 Progress = Callable[[str, int, int], object]
@@ -19,15 +18,17 @@ def _show(file: str, done: int, total: int) -> None:
 
 
 def pull(
-    name: Name, *, revision: str | None = None, weights: bool = True, progress: Progress = _show
+    name: Name,
+    *,
+    revision: str | None = None,
+    skip_weights: bool = False,
+    progress: Progress = _show,
 ) -> Path:
     """The path of a model, which is first downloaded if it is a hub name that is not in the cache.
 
-    With `weights=False`, the weights are left out. `progress` is told the file, its bytes so far
-    and its size. An exception from it, or Ctrl-C, pauses the download; the next call resumes it.
+    `progress` is told the file, its bytes so far and its size. An exception from it, or Ctrl-C,
+    pauses the download; the next call resumes it.
     """
-    if not isinstance(weights, bool):
-        raise ArgumentError(f"weights: expected True or False; give {weights!r} to Model()")
 
     def report(file: Any, done: int, total: int) -> None:
         progress(text_of(file), done, total)
@@ -35,7 +36,7 @@ def pull(
     branch = c_string(revision, "revision")
     with Callback("tl_progress_callback", report).raising() as callback:
         options = sized(
-            "tl_hub_options", revision=branch, progress=callback, skip_weights=not weights
+            "tl_hub_options", revision=branch, progress=callback, skip_weights=skip_weights
         )
         path = take(fetch("char *", library.tl_hub_resolve, c_string(name, "name"), options))
     return Path(os.fsdecode(path))

@@ -42,7 +42,7 @@ class Tokenizer:
     def __init__(
         self, name: Name, *, revision: str | None = None, pattern: str | None = None
     ) -> None:
-        path = c_string(pull(name, revision=revision, weights=False), "name")
+        path = c_string(pull(name, revision=revision, skip_weights=True), "name")
         words = c_string(pattern, "pattern")
         options = sized("tl_tokenizer_options", pattern=words)
         self._pointer = create("tl_tokenizer", library.tl_tokenizer_load, path, options)

@@ -33,7 +33,7 @@ static tl_status guess_by_model(guess_list *out, tl_request *request, const posi
         TRY(start(self, request, error));
     }
     const size_t count = at->history.count;
-    tl_sequence_roll_back(self->sequence, count - 1);
+    tl_sequence_truncate(self->sequence, count - 1);
     const size_t known = tl_sequence_length(self->sequence);
     if (tl_sequence_append(self->sequence, at->history.tokens + known, count - known, self->logits,
                            1, NULL) != TL_OK) {
@@ -63,7 +63,7 @@ static void settle(tl_request *request, bool finished) {
         free(self->logits);
         free(self->chances);
     } else if (self->sequence) {
-        tl_sequence_roll_back(self->sequence, request->count - 1);
+        tl_sequence_truncate(self->sequence, request->count - 1);
     }
 }
 
@@ -78,7 +78,7 @@ static size_t needed_bytes(const tl_request *request) {
 static void drop_pages(tl_request *request) {
     drafting *self = request->speculation.memory;
     if (self->sequence) {
-        tl_sequence_roll_back(self->sequence, 0);
+        tl_sequence_truncate(self->sequence, 0);
     }
 }
 

@@ -96,7 +96,7 @@ void strategy_drop_pages(tl_request *request) {
         cache_roll_back(runner_cache(request->engine->runner), self->strands[i].cached, 0);
     }
     if (self->amateur) {
-        tl_sequence_roll_back(self->amateur, 0);
+        tl_sequence_truncate(self->amateur, 0);
     }
 }
 
