@@ -8,9 +8,11 @@ __asm__(
     "__c_longjmp:\n");
 enum { LONGJMP_TAG = 1 };
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): clang chooses these names
 void __wasm_setjmp(jmp_buf target, uint32_t label, void *invocation);
 uint32_t __wasm_setjmp_test(jmp_buf target, void *invocation);
 void __wasm_longjmp(jmp_buf target, int value);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
 void __wasm_setjmp(jmp_buf target, uint32_t label, void *invocation) {
     target->invocation = invocation;

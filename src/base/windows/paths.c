@@ -133,7 +133,7 @@ char *realpath(const char *path, char *resolved) {
     if (!narrow(text, PATH_MAX, plain)) {
         return NULL;
     }
-    return resolved ? strcpy(resolved, text) : strdup(text);
+    return resolved ? memcpy(resolved, text, strlen(text) + 1) : strdup(text);
 }
 
 // A drive and a server cannot be made, yet they are steps on the way to a folder that can.

@@ -107,8 +107,9 @@ static bool spell(char text[FIELD_SIZE], field *number, char letter, const struc
 static size_t convert(char *out, size_t room, const char **format, const struct tm *time) {
     const char *start = *format;
     const size_t flags = strspn(start + 1, "-_0^#");
-    const int asked = isdigit((unsigned char)start[1 + flags]) ? atoi(start + 1 + flags) : 0;
-    const char *letter = start + 1 + flags + strspn(start + 1 + flags, "0123456789EO");
+    const char *digits = start + 1 + flags;
+    const int asked = isdigit((unsigned char)*digits) ? (int)strtol(digits, NULL, 10) : 0;
+    const char *letter = digits + strspn(digits, "0123456789EO");
     *format = letter + (*letter != '\0');
     char text[FIELD_SIZE];
     field number;
