@@ -7,12 +7,14 @@ PREFIX ?= /usr/local
 # Some shells leave the ~ of PREFIX=~/x as it is.
 override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 PORT ?= 8000
+GPU_FLAGS ?=
 
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
 BUILD = MAKEFLAGS= cmake --build
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 
 .PHONY: all demo test test-arm sanitize lint format bench clean
+.PHONY: test-gpu gpu
 .PHONY: python wheel test-python
 .PHONY: install uninstall windows test-windows
 .PHONY: web playground test-web
@@ -38,8 +40,20 @@ test:
 	@scripts/setup build test
 	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
 	@$(BUILD) build --parallel $(JOBS)
-	cd build && $(CTEST)
+	cd build && $(CTEST) --label-exclude gpu
 	.venv/bin/python -m pytest -q
+
+test-gpu:
+	@scripts/setup build test vulkan vulkan-tests
+	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
+	@$(BUILD) build --parallel $(JOBS)
+	cd build && $(CTEST) --label-regex gpu $(GPU_TESTS)
+	.venv/bin/python -m pytest -q -rs tests/cli/compare_gpu.py
+
+gpu: GPU_TESTS = --build-config card
+gpu: test-gpu
+	@scripts/setup gpu
+	.venv/bin/python bench/gpu.py $(GPU_FLAGS)
 
 python: all
 	@scripts/setup test
@@ -84,13 +98,13 @@ test-web: all web
 	.venv/bin/python -m pytest -q tests/web/check_page.py
 
 sanitize:
-	@scripts/setup build test
+	@scripts/setup build test vulkan vulkan-tests
 	@$(CONFIGURE) -B build-asan -DTOKENLOOM_TESTS=ON -DTOKENLOOM_SANITIZE=address,undefined
 	@$(BUILD) build-asan --parallel $(JOBS)
-	cd build-asan && $(CTEST)
+	cd build-asan && $(CTEST) --exclude-regex '^gpu_(decode|model)_'
 
 lint: python
-	@scripts/setup build test lint
+	@scripts/setup build test lint vulkan
 	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
 	@$(BUILD) build --parallel $(JOBS) --target tokenloom_static tokenloom_shared
 	@JOBS=$(JOBS) scripts/lint

@@ -11,6 +11,9 @@ set_target_properties(tokenloom_static PROPERTIES EXPORT_NAME static)
 # Plain flags, unlike required packages, do not make a user of the shared library install the
 # headers of these, nor a user of the static one all that libcurl itself is made of.
 set(static_flags ${JANSSON_LDFLAGS} ${TEXT_LDFLAGS} ${HUB_LDFLAGS} -lpthread -lm)
+if(vulkan_found)
+  list(APPEND static_flags -ldl)
+endif()
 list(REMOVE_DUPLICATES static_flags)
 foreach(flag ${static_flags})
   target_link_libraries(tokenloom_static INTERFACE $<INSTALL_INTERFACE:${flag}>)

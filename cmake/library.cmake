@@ -2,6 +2,7 @@
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 choose_platform_sources(sources src/base)
+choose_gpu_sources(sources)
 if(TOKENLOOM_DOWNLOADS)
   list(FILTER sources EXCLUDE REGEX "src/hub/no_downloads\\.c$")
 else()

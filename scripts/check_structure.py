@@ -30,7 +30,7 @@ def source_files() -> Iterator[Path]:
     yield from (Path("CMakeLists.txt"), Path("Makefile"))
     for folder in FOLDERS:
         for path in sorted(Path(folder).rglob("*")):
-            is_code = path.suffix in {"", ".c", ".h", ".py", ".cmake"}
+            is_code = path.suffix in {"", ".c", ".h", ".py", ".cmake", ".comp", ".glsl"}
             if is_code and path.is_file() and "fixtures" not in path.parts:
                 yield path
 

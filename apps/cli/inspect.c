@@ -133,7 +133,52 @@ static int print_description(const char *json, const arguments *given) {
     return EXIT_DONE;
 }
 
+static void print_devices(const json_t *description) {
+    const json_t *devices = json_object_get(description, "devices");
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *it = json_array_get(devices, i);
+        const char *lacks = json_string_value(json_object_get(it, "lacks"));
+        printf("%-10s", json_string_value(json_object_get(it, "device")));
+        print_value(json_object_get(it, "name"));
+        printf(" (%s), %.1f GB%s%s\n", json_string_value(json_object_get(it, "kind")),
+               json_number_value(json_object_get(it, "memory_bytes")) / 1e9,
+               lacks ? "; cannot be used, as it lacks " : "", lacks ? lacks : "");
+    }
+    const json_t *notes = json_object_get(description, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        printf("no GPU: %s\n", json_string_value(json_array_get(notes, i)));
+    }
+}
+
+static int list_devices(const arguments *given) {
+    for (size_t i = 0; i < given->flag_count; i++) {
+        const char *name = given->flags[i].name;
+        if (given->flags[i].text && strcmp(name, "devices") != 0 && strcmp(name, "json") != 0) {
+            return USAGE_ERROR("--%s describes a model, so it cannot go with --devices", name);
+        }
+    }
+    char *json = NULL;
+    json_t *description =
+        tl_devices_describe(&json, NULL) == TL_OK ? json_loads(json, 0, NULL) : NULL;
+    if (description && flag_text(given, "json")) {
+        puts(json);
+    } else if (description) {
+        print_devices(description);
+    }
+    const int status = description ? EXIT_DONE : FAILURE("out of memory");
+    json_decref(description);
+    tl_free(json);
+    return status;
+}
+
 static int run(const arguments *given) {
+    const bool devices = flag_text(given, "devices") != NULL;
+    if (devices == (given->operand_count > 0)) {
+        return USAGE_ERROR("inspect takes MODEL or --devices; see tokenloom inspect --help");
+    }
+    if (devices) {
+        return list_devices(given);
+    }
     char *path = NULL;
     if (resolve_model(&path, given, false) != EXIT_DONE) {
         return EXIT_FAILED;
@@ -150,15 +195,16 @@ static int run(const arguments *given) {
 
 static const flag FLAGS[] = {
     {"tensors", NULL, "List every tensor with its type and shape."},
+    {"devices", NULL, "In place of a model, list what --device can name."},
     {"json", NULL, "Print one JSON object."},
     {0},
 };
 
 const command INSPECT_COMMAND = {
     .name = "inspect",
-    .operands = "MODEL",
+    .operands = "[MODEL]",
     .most_operands = 1,
-    .summary = "Describe a model",
+    .summary = "Describe a model, or list the devices",
     .description =
         "Checks a model's files and shows its shape, weight types, generation settings and the "
         "memory that a context needs, without loading the weights.",

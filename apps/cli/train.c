@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "console.h"
@@ -74,6 +75,13 @@ static int read_seed(const arguments *given, uint64_t *seed) {
 static int read_flags(const arguments *given, tl_train_options *options) {
     if (given->operand_count < 2 || !flag_text(given, "output")) {
         return USAGE_ERROR("%s takes MODEL, DATA.jsonl and -o DIR", given->command->name);
+    }
+    const char *device = flag_text(given, "device");
+    if (device && strcasecmp(device, "cpu") != 0) {
+        return USAGE_ERROR(
+            "--device %.80s: training runs only on the cpu; its result then runs on "
+            "any device",
+            device);
     }
     options->isa = flag_text(given, "isa");
     options->eval_data = flag_text(given, "eval-data");

@@ -24,7 +24,8 @@
     {"eval-data", "FILE", "Held-out examples, in place of --eval-ratio."}, \
     {"save-steps", "N", "Steps between checkpoints. Default: one a minute."}, \
     {"seed", "N", "Of the first values, the order, the split and the noise. Default: 0."}, \
-    {"isa", "WORD", "The instruction set of the kernels. All give the same bits. Default: auto."}
+    {"isa", "WORD", "The instruction set of the kernels. All give the same bits. Default: auto."}, \
+    {"device", "WORD", "Only cpu: training has no GPU kernels."}
 // clang-format on
 
 extern const command TRAIN_LORA_COMMAND;

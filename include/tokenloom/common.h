@@ -29,6 +29,7 @@ typedef enum tl_status {
     TL_ERR_CANCELLED = 9,    // a callback asked to stop
     TL_ERR_NO_TOKEN = 10,    // no token can be chosen
     TL_ERR_INVALID = 11,     // a document fails its schema, or a guide does not allow a token
+    TL_ERR_DEVICE = 12,      // a GPU was lost, or its driver failed
 } tl_status;
 
 /** Filled by a call that fails, untouched otherwise. Every `error` argument may be NULL. */

@@ -25,18 +25,27 @@ typedef enum tl_finish_reason {
     TL_FINISH_TOOL_CALLS = 5,  // as TL_FINISH_STOP, and the answer calls a tool
 } tl_finish_reason;
 
+/** What the option `device` can name, as one line of JSON: {"devices": [...], "notes": [...]}. Each
+ *  has "device", "name", "kind" (cpu, discrete, integrated, virtual, software or other),
+ *  "memory_bytes", and "lacks", which is null if it can be used. A note says why no GPU is listed.
+ *  The caller frees `*json` with tl_free. Fails only with TL_ERR_MEMORY. */
+TL_API tl_status tl_devices_describe(char **json, tl_error *error);
+
 /** Starts an engine with the TL_SCOPE_ENGINE options; `options` may be NULL. `model` must outlive
  *  it. Fails with TL_ERR_CONTEXT if `context` is above what the model reaches,
  *  TL_ERR_UNSUPPORTED if this CPU lacks `isa`, or TL_ERR_ARGUMENT if `weights` is not what the
  *  model holds or `draft_model` has another vocabulary; and as tl_model_load does for that.
- *  A `prompt_cache` that is damaged, another model's or no such cache fails with TL_ERR_FORMAT. */
+ *  A `prompt_cache` that is damaged, another model's or no such cache fails with TL_ERR_FORMAT.
+ *  A `device` that is missing or lacks a feature fails with TL_ERR_UNSUPPORTED, and one that is too
+ *  small with TL_ERR_MEMORY. Once a GPU is lost, every pass fails with TL_ERR_DEVICE. */
 TL_API tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
                                tl_error *error);
 
 /** Cancels the live requests. They can still be read, and must still be freed. */
 TL_API void tl_engine_free(tl_engine *engine);
 
-/** The instruction set in use, such as "avx2". The string lasts as long as the program. */
+/** The instruction set in use, such as "avx2", or "vulkan" on a GPU. The string lasts as long as
+ *  the program. */
 TL_API const char *tl_engine_isa(const tl_engine *engine);
 
 /** The most tokens that a sequence, or a prompt with its answer, can hold. `kv_policy` streaming

@@ -53,8 +53,8 @@ static tl_status add_name(adapter_set *self, const json_t *item, tl_error *error
     return added->name ? TL_OK : FAIL_MEMORY(error);
 }
 
-static tl_status load_one(loaded_adapter *out, const tl_model *model, const char *text,
-                          tl_error *error) {
+static tl_status load_one(loaded_adapter *out, const tl_model *model, struct device *on,
+                          const char *text, tl_error *error) {
     const tl_hub_options hub = {.size = sizeof hub, .adapter = true};
     char *folder = NULL;
     TRY(tl_hub_resolve(&folder, out->name ? text + strlen(out->name) + 1 : text, &hub, error));
@@ -65,11 +65,11 @@ static tl_status load_one(loaded_adapter *out, const tl_model *model, const char
     }
     adapter_free(source);
     free(folder);
-    return status;
+    return status == TL_OK ? adapter_hold(&out->packed, model, on, error) : status;
 }
 
-static tl_status load_all(adapter_set *self, const tl_model *model, const json_t *given,
-                          tl_error *error) {
+static tl_status load_all(adapter_set *self, const tl_model *model, struct device *on,
+                          const json_t *given, tl_error *error) {
     const size_t count = json_array_size(given);
     if (count > MOST_ADAPTERS) {
         return FAIL(error, TL_ERR_LIMIT, "%zu adapters, but the limit is %d", count, MOST_ADAPTERS);
@@ -83,15 +83,16 @@ static tl_status load_all(adapter_set *self, const tl_model *model, const json_t
         TRY(add_name(self, json_array_get(given, i), error));
     }
     for (size_t i = 0; i < count; i++) {
-        TRY(load_one(&self->items[i], model, json_string_value(json_array_get(given, i)), error));
+        TRY(load_one(&self->items[i], model, on, json_string_value(json_array_get(given, i)),
+                     error));
     }
     return TL_OK;
 }
 
-tl_status adapters_load(adapter_set *self, const tl_model *model, const tl_options *options,
-                        tl_error *error) {
+tl_status adapters_load(adapter_set *self, const tl_model *model, struct device *on,
+                        const tl_options *options, tl_error *error) {
     const json_t *given = option_given(options, "lora");
-    const tl_status status = given ? load_all(self, model, given, error) : TL_OK;
+    const tl_status status = given ? load_all(self, model, on, given, error) : TL_OK;
     if (status != TL_OK) {
         error_prefix(error, "lora");
     }

@@ -22,8 +22,8 @@ typedef struct adapter_set {
 } adapter_set;
 
 // Call adapters_free even after a failure.
-tl_status adapters_load(adapter_set *self, const tl_model *model, const tl_options *options,
-                        tl_error *error);
+tl_status adapters_load(adapter_set *self, const tl_model *model, struct device *on,
+                        const tl_options *options, tl_error *error);
 void adapters_free(adapter_set *self);
 
 // The one that a request's options name, or else the fallback. Reads no file.

@@ -43,6 +43,7 @@ static tl_status load(companion *self, const tl_engine *beside, const tl_options
                       const char *source, tl_options *own, tl_error *error) {
     TRY(copy_option(own, options, "weights", error));
     TRY(copy_option(own, options, "isa", error));
+    TRY(copy_option(own, options, "device", error));
     TRY(copy_option(own, options, "kv_type", error));
     TRY(tl_options_set_integer(own, "threads", option_threads(options), error));
     TRY(tl_options_set_integer(own, "batch_size", beside->batch_size, error));

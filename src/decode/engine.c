@@ -32,10 +32,11 @@ static tl_status record_settings(tl_engine *self, const tl_options *options,
                                  const runner_settings *settings, tl_error *error) {
     TRY(options_copy(&self->settings, options, error));
     tl_options *out = self->settings;
+    const bool on_cpu = strcmp(settings->device, "cpu") == 0;
     TRY(tl_options_set(out, "revision", option_text(options, "revision", "main"), error));
     TRY(tl_options_set_integer(out, "threads", settings->threads, error));
-    TRY(tl_options_set(out, "isa", runner_isa(self->runner), error));
-    TRY(tl_options_set(out, "device", "cpu", error));
+    TRY(tl_options_set(out, "isa", on_cpu ? tl_engine_isa(self) : "auto", error));
+    TRY(tl_options_set(out, "device", settings->device, error));
     TRY(tl_options_set_integer(out, "context", self->context, error));
     TRY(tl_options_set_integer(out, "batch_size", self->batch_size, error));
     TRY(tl_options_set_integer(out, "kv_memory", (int64_t)(self->budget.limit / MEBIBYTE), error));
@@ -61,20 +62,24 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
         .isa = option_text(options, "isa", "auto"),
         .batch_size = self->batch_size,
         .beside = beside ? beside->runner : NULL,
+        .device = option_text(options, "device", "cpu"),
     };
     TRY(cache_options_read(&settings, &self->context, self->model, options, error));
     self->self_extend = settings.self_extend;
     self->chunk_size = MAX(LEAST_CHUNK_SIZE, CHUNK_ROWS_PER_THREAD * settings.threads);
     TRY(runner_new(&self->runner, self->model, &settings, error));
+    device *on = runner_device(self->runner);
     self->prefixes.cache = runner_cache(self->runner);
     const tl_tokenizer *tokenizer = self->model->tokenizer;
     TRY(choice_memory_start(&self->choosing, (size_t)shape->vocabulary_size,
                             tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
-    self->costs.prior = strcmp(runner_isa(self->runner), "avx512") == 0 ? 0.1 : 0.2;
-    TRY(adapters_load(&self->adapters, self->model, options, error));
+    self->costs.prior =
+        strcmp(on->isa, "avx512") == 0 || strcmp(on->isa, "vulkan") == 0 ? 0.1 : 0.2;
+    TRY(adapters_load(&self->adapters, self->model, on, options, error));
     TRY(companion_start(&self->drafting, self, options, "draft_model", error));
     TRY(companion_start(&self->amateur, self, options, "amateur_model", error));
-    TRY(medusa_load(&self->medusa, self->model, option_text(options, "medusa_heads", NULL), error));
+    TRY(medusa_load(&self->medusa, self->model, on, option_text(options, "medusa_heads", NULL),
+                    error));
     budget_start(self, options);
     TRY(record_settings(self, options, &settings, error));
     return prompt_cache_start(self, error);
@@ -131,7 +136,7 @@ void tl_engine_free(tl_engine *engine) {
 }
 
 const char *tl_engine_isa(const tl_engine *engine) {
-    return runner_isa(engine->runner);
+    return runner_device(engine->runner)->isa;
 }
 
 size_t tl_engine_context(const tl_engine *engine) {

@@ -4,7 +4,7 @@
 #include "base/sizes.h"
 #include "base/system.h"
 #include "decode/engine.h"
-#include "kernels/kernels.h"
+#include "kernels/device.h"
 
 enum { LEAST_DEFAULT_MIB = 256, DEFAULT_PREFIX_MIB = 1024, DEFAULT_PREFIX_TOKENS = 16384 };
 
@@ -23,7 +23,8 @@ static uint64_t weight_bytes(const tl_model *model) {
 static int64_t default_mebibytes(const tl_engine *engine) {
     const uint64_t weights = weight_bytes(engine->model) + weight_bytes(engine->drafting.model) +
                              weight_bytes(engine->amateur.model);
-    const uint64_t memory = system_memory("");
+    const uint64_t own = runner_device(engine->runner)->memory;
+    const uint64_t memory = own > 0 ? own : system_memory("");
     const uint64_t left = memory - MIN(memory, weights);
     const uint64_t full = budget_bytes_for(engine, (size_t)engine->context);
     const uint64_t bytes = MAX(left / 2, MIN(full, left));

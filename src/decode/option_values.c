@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/number.h"
 #include "decode/option_names.h"
@@ -84,9 +85,26 @@ static bool check_key(json_t **out, const tl_option_info *option, const json_t *
     return true;
 }
 
+// The word NAME:N stands for that name with any small number.
+static bool check_numbered(json_t **out, const char *text, const char *word, size_t size) {
+    if (strncasecmp(text, word, size - 1) != 0) {
+        return false;
+    }
+    const char *digits = text + size - 1;
+    const size_t count = strspn(digits, "0123456789");
+    if (count == 0 || count > 4 || digits[count] != '\0') {
+        return false;
+    }
+    *out = json_sprintf("%.*s%ld", (int)size - 1, word, strtol(digits, NULL, 10));
+    return true;
+}
+
 static bool check_word(json_t **out, const tl_option_info *option, const json_t *given) {
     for (const char *word = option->accepts; *word && is_c_string(given);) {
         const size_t size = strcspn(word, ",");
+        if (word[size - 1] == 'N' && check_numbered(out, json_string_value(given), word, size)) {
+            return true;
+        }
         if (same_word(json_string_value(given), word, size)) {
             *out = json_stringn(word, size);
             return true;

@@ -104,9 +104,9 @@ static tl_status read_header(header *out, const tl_engine *engine, const mapped_
                       out->kv_type, ours.kv_type);
     }
     if (out->identity != ours.identity) {
-        return REFUSE(
-            error, path, "the prompt cache was made %s",
-            "with another model, adapter or Self-Extend, or by a version that computes otherwise");
+        return REFUSE(error, path, "the prompt cache was made %s",
+                      "with another model, adapter or Self-Extend, or by a device or a version "
+                      "that computes otherwise");
     }
     const uint64_t size = size_for(engine->prefixes.cache, out->count);
     if (file->size != size) {
@@ -214,7 +214,7 @@ static tl_status fill(void *user, partial_file *file, tl_error *error) {
     TRY(append(self, file, &made, sizeof made, error));
     TRY(append(self, file, saved->tokens, saved->count * sizeof(tl_token), error));
     for (size_t i = 0; i < cache_page_count(cache, saved->count); i++) {
-        cache_read_page(cache, self->sequence, i, saved->count, self->page);
+        TRY(cache_read_page(cache, self->sequence, i, saved->count, self->page, error));
         TRY(append(self, file, self->page, cache_page_size(cache), error));
     }
     return partial_append(file, &self->sum, sizeof self->sum, error);

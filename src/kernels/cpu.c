@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/sizes.h"
 #include "kernels/cpu_low_rank.h"
 
@@ -12,6 +13,31 @@ enum {
     STRIP_ROWS = 96,  // of a panel's results that wait on the stack for their next step
     PARTIALS_BYTES = 8 << 20,
 };
+
+static tl_status allocate(device *base, uint8_t **out, size_t size, tl_error *error) {
+    cpu_device *self = (cpu_device *)base;
+    if (!RESERVE(self->allocated, self->allocated_capacity, self->allocated_count + 1) ||
+        !region_allocate(&self->allocated[self->allocated_count], size)) {
+        return FAIL_MEMORY(error);
+    }
+    *out = self->allocated[self->allocated_count++].data;
+    return TL_OK;
+}
+
+static tl_status hold(device *base, const void *data, size_t unit, size_t count, tl_error *error) {
+    (void)base, (void)data, (void)unit, (void)count, (void)error;
+    return TL_OK;
+}
+
+static void copy(device *base, void *to, const void *from, size_t size) {
+    (void)base;
+    memcpy(to, from, size);
+}
+
+static tl_status finish(device *base, tl_error *error) {
+    (void)base, (void)error;
+    return TL_OK;
+}
 
 typedef struct embed_job {
     const cpu_device *cpu;
@@ -275,15 +301,20 @@ static void cpu_free(device *base) {
     region_free(&self->workspaces);
     region_free(&self->reduced);
     region_free(&self->partials);
+    for (size_t i = 0; i < self->allocated_count; i++) {
+        region_free(&self->allocated[i]);
+    }
+    free(self->allocated);
     free(self);
 }
 
 static const device_operations CPU_OPERATIONS = {
-    embed,  keep,      normalize,  add_normalized, project,
-    expand, cpu_store, cpu_attend, cpu_observe,    cpu_free,
+    allocate,  hold,       copy,        copy,           copy,     finish,
+    embed,     keep,       normalize,   add_normalized, project,  expand,
+    cpu_store, cpu_attend, cpu_observe, cpu_compact,    cpu_free,
 };
 
-static bool allocate(cpu_device *self, const device_settings *settings) {
+static bool equip(cpu_device *self, const device_settings *settings) {
     const size_t floats = MAX(cpu_attention_workspace(&self->shape), (size_t)settings->width);
     self->workspace_bytes = ROUND_UP(floats * sizeof(float), CACHE_LINE);
     self->tiles = calloc((size_t)settings->most_rows + 1, sizeof *self->tiles);
@@ -299,11 +330,11 @@ tl_status cpu_device_new(device **out, const device_settings *settings, tl_error
     if (!self) {
         return FAIL_MEMORY(error);
     }
-    *self = (cpu_device){{&CPU_OPERATIONS, table->name}, table, .shape = settings->shape};
+    *self = (cpu_device){{&CPU_OPERATIONS, .isa = table->name}, table, .shape = settings->shape};
     const cpu_device *beside = (const cpu_device *)settings->beside;
     tl_status status = beside ? TL_OK : pool_new(&self->own_pool, settings->threads, error);
     self->pool = beside ? beside->pool : self->own_pool;
-    if (status == TL_OK && !allocate(self, settings)) {
+    if (status == TL_OK && !equip(self, settings)) {
         status = FAIL_MEMORY(error);
     }
     if (status != TL_OK) {

@@ -4,22 +4,7 @@
 #define KERNELS_CPU_H
 
 #include "base/pool.h"
-#include "kernels/device.h"
-
-typedef enum view_kind { VIEW_FAR, VIEW_NEAR, VIEW_COUNT } view_kind;
-
-typedef struct index_range {
-    int first;
-    int count;
-} index_range;
-
-// Neighbouring rows of one sequence that see the same spans, so their queries share each read.
-typedef struct query_tile {
-    int first;
-    int count;
-    index_range spans[VIEW_COUNT];
-    int first_span;  // the spans that the tiles before it see, summed
-} query_tile;
+#include "kernels/tiles.h"
 
 typedef struct cpu_device {
     device base;
@@ -32,13 +17,16 @@ typedef struct cpu_device {
     size_t workspace_bytes;
     region reduced;   // see cpu_low_rank.h
     region partials;  // where spans that run as separate tasks leave their results
+    region *allocated;
+    size_t allocated_count;
+    size_t allocated_capacity;
 } cpu_device;
 
 static inline float *cpu_workspace(const cpu_device *self, int thread) {
     return (float *)(self->workspaces.data + self->workspace_bytes * (size_t)thread);
 }
 
-// How many floats of workspace the three operations below need.
+// How many floats of workspace the operations below need.
 size_t cpu_attention_workspace(const attention_shape *shape);
 
 void cpu_store(device *base, const attention *job, const kv_place *places, int count);
@@ -46,6 +34,8 @@ void cpu_attend(device *base, const attention *job, const kv_place *places, int 
                 const operand *out);
 void cpu_observe(device *base, const attention *job, const kv_place *places, int count, float *paid,
                  size_t stride);
+void cpu_compact(device *base, kv_page *const *pages, int layer_index, const int32_t *kept,
+                 size_t stride, int count);
 
 // Normalises one head of a row, if `how` has a gain, and rotates it, if there are `turns`.
 void cpu_turn_head(const cpu_device *self, const attention *job, const norm *how,

@@ -24,12 +24,12 @@ typedef struct attention_job {
     size_t out_stride;  // when observing
 } attention_job;
 
-static int group_size(const attention_shape *shape) {
-    return shape->head_count / shape->kv_head_count;
-}
-
 static int most_tile_rows(const attention_shape *shape) {
     return MAX(1, TILE_QUERIES / group_size(shape));
+}
+
+static int plan_tiles(cpu_device *self, const attention *job, const kv_place *places, int count) {
+    return tiles_plan(self->tiles, job, places, count, SPAN_TOKENS, most_tile_rows(&self->shape));
 }
 
 // The floats of one tile's partials for one KV head.
@@ -41,56 +41,6 @@ static size_t tile_floats(const attention_shape *shape, int rows) {
 size_t cpu_attention_workspace(const attention_shape *shape) {
     const int rows = most_tile_rows(shape);
     return 3 * tile_floats(shape, rows) + (size_t)rows * group_size(shape) * SPAN_TOKENS;
-}
-
-// The entries that a query sees from one slot.
-typedef struct view {
-    int first;
-    int end;
-    int from;
-} view;
-
-static view view_of(const attention *job, const kv_place *place, view_kind kind) {
-    const int slot = place_slot(place, job->layer);
-    const int near_start = place->near_count > 0 ? MAX(0, slot + 1 - place->near_count) : 0;
-    view seen = {near_start, slot + 1, slot};
-    if (kind == VIEW_FAR) {
-        const int end = MIN(near_start, place->far_count);
-        seen = (view){0, end, end + place->near_count - 1};
-    }
-    seen.first = MAX(seen.first, job->window > 0 ? seen.from + 1 - job->window : 0);
-    return seen;
-}
-
-static index_range spans_of(view seen) {
-    const int first = seen.first / SPAN_TOKENS;
-    const bool any = seen.first < seen.end;
-    return any ? (index_range){first, DIVIDE_UP(seen.end, SPAN_TOKENS) - first} : (index_range){0};
-}
-
-static int span_count(const query_tile *tile) {
-    return tile->spans[VIEW_FAR].count + tile->spans[VIEW_NEAR].count;
-}
-
-// Fills self->tiles, with one more that only has `first_span`, and returns how many there are.
-static int plan_tiles(cpu_device *self, const attention *job, const kv_place *places, int count) {
-    int tiles = 0;
-    int spans = 0;
-    for (int i = 0; i < count; i++) {
-        query_tile own = {i, 1, .first_span = spans};
-        own.spans[VIEW_FAR] = spans_of(view_of(job, &places[i], VIEW_FAR));
-        own.spans[VIEW_NEAR] = spans_of(view_of(job, &places[i], VIEW_NEAR));
-        const bool joins = i > 0 && places[i].pages == places[i - 1].pages &&
-                           memcmp(own.spans, self->tiles[tiles - 1].spans, sizeof own.spans) == 0;
-        if (joins && self->tiles[tiles - 1].count < most_tile_rows(&self->shape)) {
-            self->tiles[tiles - 1].count++;
-        } else {
-            self->tiles[tiles++] = own;
-            spans += span_count(&own);
-        }
-    }
-    self->tiles[tiles].first_span = spans;
-    return tiles;
 }
 
 // Here and below, `index` counts the spans that the tile sees.

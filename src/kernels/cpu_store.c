@@ -20,8 +20,8 @@ void cpu_turn_head(const cpu_device *self, const attention *job, const norm *how
         memcpy(out, x, (size_t)size * sizeof *x);
     }
     if (turns) {
-        const int turned = job->rotary_size;
-        self->kernels->rotate(out, turns + (size_t)row * turned, turned / 2, out);
+        turns += (size_t)row * job->turn_stride;
+        self->kernels->rotate(out, turns, job->rotary_size / 2, out);
     }
 }
 
@@ -30,7 +30,7 @@ static void store_head(const store_job *job, const kv_place *place, int head, fl
     const attention_shape *shape = &job->cpu->shape;
     const attention *of = job->of;
     const int slot = place_slot(place, of->layer);
-    if ((slot + place->lead) / PAGE_TOKENS != slot / PAGE_TOKENS) {
+    if (!place_is_stored(place, slot)) {
         return;
     }
     const size_t at = ((size_t)place->row * shape->kv_head_count + head) * shape->head_size;
@@ -63,4 +63,24 @@ void cpu_store(device *base, const attention *job, const kv_place *places, int c
     store_job shared = {self, job, places, count};
     pool_run(self->pool, store_task, &shared,
              self->shape.kv_head_count * DIVIDE_UP(count, PAGE_TOKENS));
+}
+
+// Entries only move down, so none is overwritten before it is read. Neighbours move together.
+void cpu_compact(device *base, kv_page *const *pages, int layer_index, const int32_t *kept,
+                 size_t stride, int count) {
+    const attention_shape *shape = &((cpu_device *)base)->shape;
+    const kv_place in = {.pages = pages};
+    for (int head = 0; head < shape->kv_head_count; head++, kept += stride) {
+        for (int to = 0, run = 1; to < count; to += run) {
+            const int from = kept[to];
+            const int room = PAGE_TOKENS - MAX(to % PAGE_TOKENS, from % PAGE_TOKENS);
+            for (run = 1; run < MIN(room, count - to) && kept[to + run] == from + run;) {
+                run++;
+            }
+            if (from != to) {
+                page_move(shape, head, place_page(&in, shape, layer_index, to), to % PAGE_TOKENS,
+                          place_page(&in, shape, layer_index, from), from % PAGE_TOKENS, run);
+            }
+        }
+    }
 }

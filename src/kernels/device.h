@@ -1,4 +1,7 @@
 // The operations that the forward function asks of a device.
+//
+// Activations, turns and the data of pages lie in memory from `allocate`, which only operations may
+// touch. Weights must have been given to `hold`. Every other pointer is the host's.
 #ifndef KERNELS_DEVICE_H
 #define KERNELS_DEVICE_H
 
@@ -19,7 +22,8 @@ typedef struct projection {
     // NULL, or for each row NULL or a bit for each output. Only the outputs whose bit is set are
     // sure to be written.
     const uint32_t *const *masks;
-    float cap;  // a result x becomes cap * tanh(x / cap); 0 for none
+    float cap;     // a result x becomes cap * tanh(x / cap); 0 for none
+    bool to_host;  // `out` is the host's, as that of `read`; not with `add`
 } projection;
 
 // Where a row stands in a sequence, and which of its entries it sees.
@@ -40,6 +44,10 @@ static inline int place_slot(const kv_place *place, int layer_index) {
     return place->position - (place->evicted ? place->evicted[layer_index] : 0);
 }
 
+static inline bool place_is_stored(const kv_place *place, int slot) {
+    return (slot + place->lead) / PAGE_TOKENS == slot / PAGE_TOKENS;
+}
+
 static inline uint8_t *place_page(const kv_place *place, const attention_shape *shape,
                                   int layer_index, int slot) {
     return place->pages[(size_t)(slot / PAGE_TOKENS) * shape->layer_count + layer_index]->data;
@@ -56,7 +64,8 @@ typedef struct attention {
     const float *values;   // [row, kv_head_count, head_size]
     const norm *query_norm;
     const norm *key_norm;
-    const float *turns[TURN_COUNT];  // [row, rotary_size], as `rotate` takes them, or NULL
+    const float *turns[TURN_COUNT];  // row 0's, as `rotate` takes them, or NULL
+    int turn_stride;                 // from one row's to the next
     int rotary_size;                 // the elements at the start of a head that are rotated
     float query_scale;
     float score_cap;      // or 0
@@ -66,8 +75,20 @@ typedef struct attention {
 
 typedef struct device device;
 
-// No operation can fail, and each has finished when it returns.
+// Operations take effect in order, but perhaps only at `finish`.
 typedef struct device_operations {
+    // Memory that is aligned to CACHE_LINE, holds anything, and lasts as long as the device.
+    tl_status (*allocate)(device *self, uint8_t **out, size_t size, tl_error *error);
+    // Lets operations read `count` units of weights, which no longer change. The device may keep
+    // whole units apart. `data` may be NULL, or held already.
+    tl_status (*hold)(device *self, const void *data, size_t unit, size_t count, tl_error *error);
+    // These three move whole words: from the host, to the host, and within the device.
+    void (*write)(device *self, void *to, const void *from, size_t size);
+    void (*read)(device *self, void *to, const void *from, size_t size);
+    void (*copy)(device *self, void *to, const void *from, size_t size);
+    // Waits for all operations. Once it has failed, it always does.
+    tl_status (*finish)(device *self, tl_error *error);
+
     // x[i] = factor times the row ids[i] of `table`, or x[i] += that.
     void (*embed)(device *self, const matrix *table, const int *ids, int rows, float factor,
                   bool add, float *x);
@@ -91,21 +112,44 @@ typedef struct device_operations {
     // query after another. The places are of one sequence, and have no `near_count`.
     void (*observe)(device *self, const attention *job, const kv_place *places, int count,
                     float *paid, size_t stride);
+    // In one layer of a sequence's `pages`, makes entry kept[i] of each KV head its entry i.
+    // `kept` is [kv_head_count, stride], and ascends for `count`.
+    void (*compact)(device *self, kv_page *const *pages, int layer_index, const int32_t *kept,
+                    size_t stride, int count);
     void (*free)(device *self);
 } device_operations;
 
 struct device {
     const device_operations *operations;
     const char *isa;
+    uint64_t memory;  // in bytes, if it has its own; else 0
 };
 
+static inline tl_status device_hold_floats(device *self, const float *values, size_t count,
+                                           tl_error *error) {
+    return self->operations->hold(self, values, count * sizeof *values, 1, error);
+}
+
+static inline tl_status device_hold_matrix(device *self, const matrix *weights, tl_error *error) {
+    return self->operations->hold(self, weights->data,
+                                  panel_bytes(weights->type, (size_t)weights->columns),
+                                  (size_t)matrix_panel_count(weights), error);
+}
+
+static inline tl_status device_hold_linear(device *self, const linear *by, tl_error *error) {
+    TRY(device_hold_matrix(self, &by->weight, error));
+    return device_hold_floats(self, by->bias, (size_t)by->weight.rows, error);
+}
+
 typedef struct device_settings {
+    const char *name;  // as the option `device` gives it
     int threads;
     const char *isa;
     int most_rows;
     int width;  // of an embedding
     attention_shape shape;
-    const device *beside;  // NULL, or one that outlives this one and lends it its threads
+    const device
+        *beside;  // NULL, or one that outlives this one and lends it its threads or its GPU
 } device_settings;
 
 tl_status cpu_device_new(device **out, const device_settings *settings, tl_error *error);

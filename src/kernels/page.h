@@ -24,7 +24,7 @@ typedef enum page_part { PART_KEYS, PART_VALUES, PART_GROUPED_KEYS } page_part;
 typedef struct kv_page {
     int references;
     struct kv_page *next_free;
-    _Alignas(CACHE_LINE) uint8_t data[];
+    uint8_t *data;  // on the device
 } kv_page;
 
 static inline int page_part_count(const attention_shape *shape) {
@@ -36,7 +36,6 @@ static inline size_t page_part_offset(const attention_shape *shape, int head, pa
     return ((size_t)head * page_part_count(shape) + part) * strips * strip_bytes(shape->kv_type);
 }
 
-// Without the header.
 static inline size_t page_size(const attention_shape *shape) {
     return page_part_offset(shape, shape->kv_head_count, PART_KEYS);
 }

@@ -5,7 +5,7 @@
 
 #include "base/checksum.h"
 #include "base/sizes.h"
-#include "kernels/panel.h"
+#include "kernels/device.h"
 #include "model/adapter.h"
 
 static int slot_of(int layer_index, part which) {
@@ -78,6 +78,20 @@ tl_status adapter_pack(packed_adapter *out, const adapter *source, tl_error *err
     }
     out->updates = (low_rank *)out->memory.data;
     pack_modules(out, source);
+    return TL_OK;
+}
+
+tl_status adapter_hold(const packed_adapter *self, const tl_model *model, device *on,
+                       tl_error *error) {
+    for (int slot = 0; slot < slot_of(model->shape.layer_count, 0); slot++) {
+        const low_rank *update = &self->updates[slot];
+        if (update->a) {
+            const linear *base = adapter_linear(model, slot / PART_COUNT - 1, slot % PART_COUNT);
+            const size_t rank = (size_t)update->b.columns;
+            TRY(device_hold_floats(on, update->a, rank * base->weight.columns, error));
+            TRY(on->operations->hold(on, update->b.data, matrix_bytes(&update->b), 1, error));
+        }
+    }
     return TL_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "model/model.h"
 
 struct adapter;
+struct device;
 
 typedef struct packed_adapter {
     low_rank *updates;  // what a row takes as its adapter
@@ -14,6 +15,9 @@ typedef struct packed_adapter {
 
 // `out` does not refer to `source`.
 tl_status adapter_pack(packed_adapter *out, const struct adapter *source, tl_error *error);
+
+tl_status adapter_hold(const packed_adapter *self, const tl_model *model, struct device *on,
+                       tl_error *error);
 
 // Safe on a zeroed struct.
 void adapter_free_packed(packed_adapter *self);

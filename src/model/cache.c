@@ -2,35 +2,44 @@
 #include "model/cache.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/buffer.h"
 #include "base/sizes.h"
-#include "kernels/page.h"
+#include "kernels/device.h"
 
-enum { SLAB_BYTES = 64 << 20 };  // of addresses; memory is taken as pages are touched
+enum {
+    SLAB_BYTES = 64 << 20,  // on the CPU, memory is taken only as pages are touched
+    PAGE_GAP = CACHE_LINE,  // so that the same part of each page does not share one cache set
+};
+
+typedef struct slab {
+    struct slab *previous;
+    uint8_t *data;
+    size_t count;
+    size_t used;
+    kv_page pages[];
+} slab;
 
 struct kv_cache {
+    device *device;
     attention_shape shape;
     size_t layers;
-    size_t page_bytes;  // with the header
+    size_t page_bytes;  // with the gap
     size_t pages_in_use;
     kv_page *free_pages;
     size_t free_count;
-    region *slabs;
-    size_t slab_count;
-    size_t slab_capacity;
-    size_t slab_used;  // bytes of the last slab
+    slab *slabs;
 };
 
-tl_status cache_new(kv_cache **out, const attention_shape *shape, tl_error *error) {
+tl_status cache_new(kv_cache **out, device *on, const attention_shape *shape, tl_error *error) {
     kv_cache *self = calloc(1, sizeof *self);
     if (!self) {
         return FAIL_MEMORY(error);
     }
+    self->device = on;
     self->shape = *shape;
     self->layers = (size_t)shape->layer_count;
-    self->page_bytes = sizeof(kv_page) + page_size(shape);
+    self->page_bytes = PAGE_GAP + page_size(shape);
     *out = self;
     return TL_OK;
 }
@@ -39,10 +48,11 @@ void cache_free(kv_cache *self) {
     if (!self) {
         return;
     }
-    for (size_t i = 0; i < self->slab_count; i++) {
-        region_free(&self->slabs[i]);
+    while (self->slabs) {
+        slab *last = self->slabs;
+        self->slabs = last->previous;
+        free(last);
     }
-    free(self->slabs);
     free(self);
 }
 
@@ -52,26 +62,33 @@ static void add_free_page(kv_cache *self, kv_page *page) {
     self->free_count++;
 }
 
-static bool add_slab(kv_cache *self) {
-    if (!RESERVE(self->slabs, self->slab_capacity, self->slab_count + 1) ||
-        !region_allocate(&self->slabs[self->slab_count], MAX(SLAB_BYTES, self->page_bytes))) {
-        return false;
+static tl_status add_slab(kv_cache *self, tl_error *error) {
+    const size_t count = MAX(SLAB_BYTES / self->page_bytes, 1);
+    slab *added = malloc(sizeof *added + count * sizeof(kv_page));
+    if (!added) {
+        return FAIL_MEMORY(error);
     }
-    self->slab_count++;
-    self->slab_used = 0;
-    return true;
+    *added = (slab){self->slabs, .count = count};
+    const tl_status status = self->device->operations->allocate(self->device, &added->data,
+                                                                count * self->page_bytes, error);
+    if (status != TL_OK) {
+        free(added);
+        error_prefix(error, "the KV cache");
+        return status;
+    }
+    self->slabs = added;
+    return TL_OK;
 }
 
 // Sees to it that `count` pages can be taken.
 static tl_status stock_pages(kv_cache *self, size_t count, tl_error *error) {
     while (self->free_count < count) {
-        const bool fits = self->slab_count > 0 && self->slab_used + self->page_bytes <=
-                                                      self->slabs[self->slab_count - 1].size;
-        if (!fits && !add_slab(self)) {
-            return FAIL(error, TL_ERR_MEMORY, "out of memory for the KV cache");
+        if (!self->slabs || self->slabs->used == self->slabs->count) {
+            TRY(add_slab(self, error));
         }
-        add_free_page(self, (kv_page *)(self->slabs[self->slab_count - 1].data + self->slab_used));
-        self->slab_used += self->page_bytes;
+        kv_page *page = &self->slabs->pages[self->slabs->used];
+        page->data = self->slabs->data + self->slabs->used++ * self->page_bytes;
+        add_free_page(self, page);
     }
     return TL_OK;
 }
@@ -133,7 +150,8 @@ static size_t count_shared(const kv_cache *self, const kv_sequence *sequence, in
 static void own_page(kv_cache *self, kv_page **entry) {
     if ((*entry)->references > 1) {
         kv_page *page = take_page(self);
-        memcpy(page->data, (*entry)->data, cache_page_size(self));
+        self->device->operations->copy(self->device, page->data, (*entry)->data,
+                                       cache_page_size(self));
         release_page(self, *entry);
         *entry = page;
     }
@@ -175,24 +193,6 @@ tl_status cache_extend(kv_cache *self, kv_sequence *sequence, tl_error *error) {
     return TL_OK;
 }
 
-// Entries only move down, so none is overwritten before it is read. Neighbours move together.
-static void compact_head(const kv_cache *self, const kv_sequence *sequence, int layer, int head,
-                         const int32_t *kept, int count) {
-    for (int to = 0, run = 1; to < count; to += run) {
-        const int from = kept[to];
-        const int room = PAGE_TOKENS - MAX(to % PAGE_TOKENS, from % PAGE_TOKENS);
-        for (run = 1; run < MIN(room, count - to) && kept[to + run] == from + run;) {
-            run++;
-        }
-        if (from != to) {
-            page_move(
-                &self->shape, head, (*table_entry(self, sequence, layer, to / PAGE_TOKENS))->data,
-                to % PAGE_TOKENS, (*table_entry(self, sequence, layer, from / PAGE_TOKENS))->data,
-                from % PAGE_TOKENS, run);
-        }
-    }
-}
-
 tl_status cache_evict(kv_cache *self, kv_sequence *sequence, kv_ledger *next, const int32_t *kept,
                       tl_error *error) {
     size_t needed = 0;
@@ -211,10 +211,9 @@ tl_status cache_evict(kv_cache *self, kv_sequence *sequence, kv_ledger *next, co
         for (int page = 0; page < pages_for(count); page++) {
             own_page(self, table_entry(self, sequence, layer, page));
         }
-        for (int head = 0; head < heads; head++) {
-            const size_t row = ((size_t)layer * heads + head) * next->stride;
-            compact_head(self, sequence, layer, head, kept + row, count);
-        }
+        self->device->operations->compact(self->device, sequence->pages, layer,
+                                          kept + (size_t)layer * heads * next->stride, next->stride,
+                                          count);
         release_pages(self, sequence, layer, count);
     }
     ledger_release(sequence->ledger);
@@ -305,7 +304,7 @@ size_t cache_peak_bytes(const attention_shape *shape, const kv_rule *rule, int l
     for (int layer = 0; layer < shape->layer_count; layer++) {
         pages += (size_t)pages_for(rule_most_held(rule, layer, length));
     }
-    return pages * (sizeof(kv_page) + page_size(shape));
+    return pages * (PAGE_GAP + page_size(shape));
 }
 
 const attention_shape *cache_shape(const kv_cache *self) {
@@ -332,24 +331,32 @@ size_t cache_page_count(const kv_cache *self, size_t length) {
 }
 
 size_t cache_page_size(const kv_cache *self) {
-    return self->page_bytes - sizeof(kv_page);
+    return self->page_bytes - PAGE_GAP;
 }
 
 // The rest of a last page holds what some other sequence left there.
-void cache_read_page(const kv_cache *self, const kv_sequence *sequence, size_t index, size_t length,
-                     uint8_t *out) {
-    const size_t filled = length - index / self->layers * PAGE_TOKENS;
+tl_status cache_read_page(const kv_cache *self, const kv_sequence *sequence, size_t index,
+                          size_t length, uint8_t *out, tl_error *error) {
+    const size_t size = cache_page_size(self);
+    self->device->operations->read(self->device, out, sequence->pages[index]->data, size);
+    TRY(self->device->operations->finish(self->device, error));
+    const int filled = (int)(length - index / self->layers * PAGE_TOKENS);
     if (filled >= PAGE_TOKENS) {
-        memcpy(out, sequence->pages[index]->data, cache_page_size(self));
-        return;
+        return TL_OK;
     }
-    memset(out, 0, cache_page_size(self));
+    uint8_t *zeros = calloc(1, size);
+    if (!zeros) {
+        return FAIL_MEMORY(error);
+    }
     for (int head = 0; head < self->shape.kv_head_count; head++) {
-        page_move(&self->shape, head, out, 0, sequence->pages[index]->data, 0, (int)filled);
+        page_move(&self->shape, head, out, filled, zeros, filled, PAGE_TOKENS - filled);
     }
+    free(zeros);
+    return TL_OK;
 }
 
 void cache_write_page(const kv_cache *self, kv_sequence *sequence, size_t index,
                       const uint8_t *bytes) {
-    memcpy(sequence->pages[index]->data, bytes, cache_page_size(self));
+    self->device->operations->write(self->device, sequence->pages[index]->data, bytes,
+                                    cache_page_size(self));
 }

@@ -6,6 +6,7 @@
 #include "model/rule.h"
 
 struct attention_shape;
+struct device;
 
 typedef struct kv_cache kv_cache;
 
@@ -30,8 +31,9 @@ static inline int cache_settled_length(const kv_sequence *sequence) {
     return sequence->ledger ? sequence->ledger->length : 0;
 }
 
-// Takes no memory for pages until a sequence grows.
-tl_status cache_new(kv_cache **out, const struct attention_shape *shape, tl_error *error);
+// Takes no memory for pages until a sequence grows. That memory is the device's, and ends with it.
+tl_status cache_new(kv_cache **out, struct device *on, const struct attention_shape *shape,
+                    tl_error *error);
 void cache_free(kv_cache *self);
 
 // Adds one position, in pages that the sequence does not share. Its contents are undefined.
@@ -82,8 +84,8 @@ size_t cache_page_count(const kv_cache *self, size_t length);
 size_t cache_page_size(const kv_cache *self);
 
 // Copies a page out, with zeros for the positions from `length` on.
-void cache_read_page(const kv_cache *self, const kv_sequence *sequence, size_t index, size_t length,
-                     uint8_t *out);
+tl_status cache_read_page(const kv_cache *self, const kv_sequence *sequence, size_t index,
+                          size_t length, uint8_t *out, tl_error *error);
 
 // Fills a page that the sequence does not share.
 void cache_write_page(const kv_cache *self, kv_sequence *sequence, size_t index,

@@ -29,7 +29,8 @@ size_t query_offset(const tl_model *model, int layer_index) {
 void query_keep_turns(runner *self, int index) {
     const size_t size = (size_t)self->model->rotary_size;
     for (int kind = 0; kind < self->model->rotation_count; kind++) {
-        memcpy(self->waiting[index] + kind * size, self->turns[kind][TURN_OWN] + index * size,
+        memcpy(self->waiting[index] + kind * size,
+               self->planned_turns + turn_offset(self->model, index, kind, TURN_OWN),
                size * sizeof(float));
     }
 }
@@ -38,14 +39,16 @@ void query_keep_layer(runner *self, int rows, int layer_index) {
     const size_t width = query_width(self->model);
     for (int i = 0; i < rows; i++) {
         if (self->waiting[i]) {
-            memcpy(self->waiting[i] + query_offset(self->model, layer_index),
-                   self->queries + i * width, width * sizeof(float));
+            self->device->operations->read(
+                self->device, self->waiting[i] + query_offset(self->model, layer_index),
+                self->queries + i * width, width * sizeof(float));
         }
     }
 }
 
-static void observe_layer(const settling *self, int layer_index) {
+static tl_status observe_layer(const settling *self, int layer_index, tl_error *error) {
     runner *memory = self->runner;
+    device *on = memory->device;
     const tl_model *model = memory->model;
     const attention heads = runner_attention(memory, layer_index);
     const size_t size = (size_t)model->rotary_size;
@@ -55,17 +58,19 @@ static void observe_layer(const settling *self, int layer_index) {
         for (int i = 0; i < count; i++) {
             const kv_query *query = self->queries[first + i];
             memory->places[i] = place_in(self->sequence, query->position, i);
-            memcpy(memory->queries + i * query_width(model),
-                   query->values + query_offset(model, layer_index),
-                   query_width(model) * sizeof(float));
+            on->operations->write(on, memory->queries + i * query_width(model),
+                                  query->values + query_offset(model, layer_index),
+                                  query_width(model) * sizeof(float));
             if (heads.turns[TURN_OWN]) {
-                memcpy(memory->turns[kind][TURN_OWN] + i * size, query->values + kind * size,
-                       size * sizeof(float));
+                memcpy(memory->planned_turns + turn_offset(model, i, kind, TURN_OWN),
+                       query->values + kind * size, size * sizeof(float));
             }
         }
-        memory->device->operations->observe(memory->device, &heads, memory->places, count,
-                                            self->attention, self->stride);
+        runner_send_turns(memory, count);
+        on->operations->observe(on, &heads, memory->places, count, self->attention, self->stride);
+        TRY(on->operations->finish(on, error));
     }
+    return TL_OK;
 }
 
 static size_t ledger_row(const runner *self, const kv_ledger *ledger, int layer_index, int head) {
@@ -125,7 +130,7 @@ static tl_status settle_layer(const settling *self, int layer_index, tl_error *e
                last->attention + ledger_row(self->runner, last, layer_index, head),
                (size_t)(last->length - last->evicted[layer_index]) * sizeof(float));
     }
-    observe_layer(self, layer_index);
+    TRY(observe_layer(self, layer_index, error));
     for (int head = 0; head < heads; head++) {
         TRY(settle_head(self, layer_index, head, error));
     }

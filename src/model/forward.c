@@ -1,8 +1,6 @@
 // The forward pass of every architecture.
 #include "model/forward.h"
 
-#include <string.h>
-
 #include "base/sizes.h"
 #include "model/adapter_packed.h"
 #include "model/runner.h"
@@ -104,7 +102,7 @@ static void tap(const pass *p, const row *it, int index, const float *state) {
     const size_t width = (size_t)p->memory->model->shape.width;
     for (int i = 0; i < it->hidden.count; i++) {
         if (it->hidden.layers[i] == index) {
-            memcpy(it->hidden.states + i * width, state, width * sizeof *state);
+            p->run->read(p->device, it->hidden.states + i * width, state, width * sizeof *state);
         }
     }
 }
@@ -137,8 +135,7 @@ static operand finish_states(pass *p, const row *rows) {
     return normalize(p, &model->final_norm, takes_blocks(&model->output));
 }
 
-tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error) {
-    TRY(runner_plan(self, rows, count, error));
+static void run_pass(runner *self, const row *rows, int count, float *logits) {
     const tl_model *model = self->model;
     pass p = {self, self->device, self->device->operations, count};
 
@@ -152,21 +149,32 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
             keep_wanted_rows(&p);
         }
         if (p.rows == 0) {
-            return TL_OK;
+            return;
         }
         attend(&p, l, &heads);  // x += attention(queries, cache)
         feed_forward(&p, l);    // x += mlp(norm(x))
     }
     const operand normed = finish_states(&p, rows);  // norm(x)
     const linear output = adapted_output(model, self->adapters, p.rows);
-    projection out = {&output, .masks = self->masks, .cap = model->scales.logit_cap};
+    projection out = {&output, .masks = self->masks, .cap = model->scales.logit_cap,
+                      .to_host = true};
     out.out = logits;
     p.run->project(p.device, &normed, p.rows, &out, 1);
-    return TL_OK;
 }
 
-void forward_exit(runner *self, const low_rank *adapter, const float *states, int count,
-                  bool normed, float *logits) {
+tl_status forward(runner *self, const row *rows, int count, float *logits, tl_error *error) {
+    TRY(runner_plan(self, rows, count, error));
+    run_pass(self, rows, count, logits);
+    const tl_status status = self->device->operations->finish(self->device, error);
+    if (status != TL_OK) {
+        runner_withdraw(self, rows, count);
+    }
+    return status;
+}
+
+tl_status forward_exit(runner *self, const low_rank *adapter, const float *states, int count,
+                       bool normed, float *logits, tl_error *error) {
+    const device_operations *run = self->device->operations;
     const tl_model *model = self->model;
     const size_t width = (size_t)model->shape.width;
     const operand in = blocks_if(takes_blocks(&model->output), self->normed);
@@ -176,11 +184,12 @@ void forward_exit(runner *self, const low_rank *adapter, const float *states, in
             self->adapters[i] = adapter;
         }
         const linear output = adapted_output(model, self->adapters, rows);
-        projection out = {.by = &output, .cap = model->scales.logit_cap};
+        projection out = {.by = &output, .cap = model->scales.logit_cap, .to_host = true};
         out.out = logits + (size_t)first * model->shape.vocabulary_size;
-        memcpy(normed ? self->x : in.values, states + first * width, rows * width * sizeof *states);
-        self->device->operations->normalize(self->device, normed ? &model->final_norm : NULL,
-                                            self->x, rows, &in);
-        self->device->operations->project(self->device, &in, rows, &out, 1);
+        run->write(self->device, normed ? self->x : in.values, states + first * width,
+                   rows * width * sizeof *states);
+        run->normalize(self->device, normed ? &model->final_norm : NULL, self->x, rows, &in);
+        run->project(self->device, &in, rows, &out, 1);
     }
+    return run->finish(self->device, error);
 }

@@ -28,7 +28,9 @@ typedef struct runner_settings {
     int batch_size;      // the most rows in a pass
     block_type kv_type;  // BLOCK_F16, BLOCK_F32 or BLOCK_Q8_0
     extension self_extend;
-    const runner *beside;  // NULL, or one that outlives this one and lends it its threads
+    const runner
+        *beside;         // NULL, or one that outlives this one and lends it its threads or its GPU
+    const char *device;  // as the option gives it; NULL is "cpu"
 } runner_settings;
 
 // Asks a pass for some of a row's hidden states.
@@ -58,7 +60,8 @@ typedef struct row {
 // The shape of the cache that a runner with these settings has.
 struct attention_shape runner_cache_shape(const tl_model *model, const runner_settings *settings);
 
-// Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set. `model` must outlive it.
+// Fails with TL_ERR_UNSUPPORTED if this CPU lacks the instruction set, or as gpu_device_new does.
+// `model` must outlive it.
 tl_status runner_new(runner **out, const tl_model *model, const runner_settings *settings,
                      tl_error *error);
 
@@ -67,8 +70,7 @@ void runner_free(runner *self);
 
 kv_cache *runner_cache(runner *self);
 
-// The instruction set in use, never "auto".
-const char *runner_isa(const runner *self);
+struct device *runner_device(const runner *self);
 
 // Evicts and counts what is due, if the sequence stands at a stop of its rule. `forward` does so
 // before it adds a row there. After a failure nothing has changed.
@@ -84,7 +86,7 @@ tl_status forward(runner *self, const row *rows, int count, float *logits, tl_er
 
 // The logits [count, vocabulary_size] that the output matrix makes of hidden `states`
 // [count, width], which first pass the final norm if `normed`.
-void forward_exit(runner *self, const low_rank *adapter, const float *states, int count,
-                  bool normed, float *logits);
+tl_status forward_exit(runner *self, const low_rank *adapter, const float *states, int count,
+                       bool normed, float *logits, tl_error *error);
 
 #endif

@@ -2,10 +2,8 @@
 #include "model/medusa.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/sizes.h"
-#include "model/runner.h"
 
 // Without memory, it only measures.
 static void *take(const medusa *self, size_t *used, size_t size) {
@@ -14,14 +12,24 @@ static void *take(const medusa *self, size_t *used, size_t size) {
     return part;
 }
 
-static operand take_operand(const medusa *self, size_t *used, size_t rows) {
+static tl_status make_operand(operand *out, const medusa *self, size_t rows, tl_error *error) {
     const matrix *by = &self->heads.weight;
     const size_t count = rows * (size_t)by->columns;
-    operand made = {by->columns, .values = take(self, used, count * sizeof(float))};
-    if (is_quantized(by->type)) {
-        made.blocks = take(self, used, count / SLICE_COLUMNS * sizeof(input_block));
-    }
-    return made;
+    const size_t blocks = is_quantized(by->type) ? count / SLICE_COLUMNS : 0;
+    uint8_t *room = NULL;
+    TRY(self->device->operations->allocate(
+        self->device, &room, count * sizeof(float) + blocks * sizeof(input_block), error));
+    *out = (operand){by->columns, .values = (float *)room};
+    out->blocks = blocks > 0 ? (input_block *)(out->values + count) : NULL;
+    return TL_OK;
+}
+
+static tl_status settle_on(medusa *self, device *on, tl_error *error) {
+    self->device = on;
+    TRY(device_hold_linear(on, &self->heads, error));
+    TRY(device_hold_linear(on, &self->shortlist, error));
+    TRY(make_operand(&self->state, self, 1, error));
+    return make_operand(&self->moved, self, (size_t)self->head_count, error);
 }
 
 static size_t lay_out(medusa *self, float **bias) {
@@ -30,8 +38,6 @@ static size_t lay_out(medusa *self, float **bias) {
     self->heads.weight.data = take(self, &used, matrix_bytes(&self->heads.weight));
     self->shortlist.weight.data = take(self, &used, matrix_bytes(&self->shortlist.weight));
     *bias = take(self, &used, (size_t)self->heads.weight.rows * sizeof(float));
-    self->state = take_operand(self, &used, 1);
-    self->moved = take_operand(self, &used, heads);
     self->logits = take(self, &used, heads * (size_t)self->token_count * sizeof(float));
     return used;
 }
@@ -82,7 +88,8 @@ static bool prepare(medusa *self, medusa_weights *from, const tl_model *model) {
            pack(self, &self->shortlist.weight, NULL, &model->output.weight);
 }
 
-tl_status medusa_load(medusa **out, const tl_model *model, const char *path, tl_error *error) {
+tl_status medusa_load(medusa **out, const tl_model *model, device *on, const char *path,
+                      tl_error *error) {
     *out = NULL;
     if (!path) {
         return TL_OK;
@@ -90,8 +97,9 @@ tl_status medusa_load(medusa **out, const tl_model *model, const char *path, tl_
     medusa_weights stored;
     tl_status status = medusa_read(&stored, model, path, error);
     medusa *self = status == TL_OK ? calloc(1, sizeof *self) : NULL;
-    if (status == TL_OK && !(self && prepare(self, &stored, model))) {
-        status = FAIL_MEMORY(error);
+    if (status == TL_OK) {
+        const bool prepared = self && prepare(self, &stored, model);
+        status = prepared ? settle_on(self, on, error) : FAIL_MEMORY(error);
     }
     medusa_weights_free(&stored);
     if (status != TL_OK) {
@@ -111,14 +119,14 @@ void medusa_free(medusa *self) {
     }
 }
 
-void medusa_score(medusa *self, struct runner *beside, const float *state) {
-    const size_t width = (size_t)self->state.width;
-    memcpy(self->state.values, state, width * sizeof *state);
-    device *on = beside->device;
+tl_status medusa_score(medusa *self, const float *state, tl_error *error) {
+    device *on = self->device;
     const device_operations *run = on->operations;
+    run->write(on, self->state.values, state, (size_t)self->state.width * sizeof *state);
     run->normalize(on, NULL, NULL, 1, &self->state);
     run->project(on, &self->state, 1, &(projection){&self->heads, .out = self->moved.values}, 1);
     run->normalize(on, NULL, NULL, self->head_count, &self->moved);
     run->project(on, &self->moved, self->head_count,
-                 &(projection){&self->shortlist, .out = self->logits}, 1);
+                 &(projection){&self->shortlist, self->logits, .to_host = true}, 1);
+    return run->finish(on, error);
 }

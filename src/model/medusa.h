@@ -7,8 +7,6 @@
 #include "kernels/device.h"
 #include "model/model.h"
 
-struct runner;
-
 #define MEDUSA_FILE "medusa.safetensors"
 
 enum { MEDUSA_MAX_HEADS = 8 };
@@ -41,6 +39,7 @@ typedef struct medusa {
     int head_count;
     int token_count;
     tl_token *tokens;
+    device *device;
     linear heads;      // [head_count * width, width]
     linear shortlist;  // [token_count, width]
     operand state;     // [1, width]
@@ -49,11 +48,12 @@ typedef struct medusa {
     region memory;
 } medusa;
 
-// With no `path`, `*out` is NULL.
-tl_status medusa_load(medusa **out, const tl_model *model, const char *path, tl_error *error);
+// With no `path`, `*out` is NULL. The device must not be used once the heads are freed.
+tl_status medusa_load(medusa **out, const tl_model *model, device *on, const char *path,
+                      tl_error *error);
 void medusa_free(medusa *self);
 
-// Fills `logits` from a final state, on the runner's device.
-void medusa_score(medusa *self, struct runner *beside, const float *state);
+// Fills `logits` from a final state.
+tl_status medusa_score(medusa *self, const float *state, tl_error *error);
 
 #endif

@@ -2,8 +2,11 @@
 #include "model/runner.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/sizes.h"
+#include "gpu/gpu.h"
+#include "model/hold.h"
 
 // Hands out consecutive parts of a region. Without one, it only measures.
 typedef struct carver {
@@ -25,23 +28,24 @@ static operand carve_operand(carver *from, int width) {
     return result;
 }
 
-static size_t lay_out(runner *self) {
+static size_t lay_out_activations(runner *self, carver from) {
     const model_shape *shape = &self->model->shape;
     const int query_width = shape->head_count * shape->head_size;
     const size_t kv_width = (size_t)shape->kv_head_count * shape->head_size;
-    carver from = {self->memory.data, 0, (size_t)self->batch_size};
     self->x = carve(&from, (size_t)shape->width, sizeof(float));
     self->queries = carve(&from, (size_t)query_width, sizeof(float));
     self->keys = carve(&from, kv_width, sizeof(float));
     self->values = carve(&from, kv_width, sizeof(float));
-    for (int i = 0; i < self->model->rotation_count; i++) {
-        for (int use = 0; use < TURN_COUNT; use++) {
-            self->turns[i][use] = carve(&from, (size_t)self->model->rotary_size, sizeof(float));
-        }
-    }
+    self->turns = carve(&from, turn_offset(self->model, 1, 0, 0), sizeof(float));
     self->normed = carve_operand(&from, shape->width);
     self->mixed = carve_operand(&from, query_width);
     self->expanded = carve_operand(&from, shape->mlp_width);
+    return from.used;
+}
+
+static size_t lay_out_plan(runner *self) {
+    carver from = {self->plan.data, 0, (size_t)self->batch_size};
+    self->planned_turns = carve(&from, turn_offset(self->model, 1, 0, 0), sizeof(float));
     self->tokens = carve(&from, 1, sizeof(int));
     self->positions = carve(&from, 1, sizeof(int));
     self->adapters = carve(&from, 1, sizeof(low_rank *));
@@ -50,6 +54,18 @@ static size_t lay_out(runner *self) {
     self->waiting = carve(&from, 1, sizeof *self->waiting);
     self->places = carve(&from, PAGE_TOKENS, sizeof(kv_place));
     return from.used;
+}
+
+static tl_status take_memory(runner *self, tl_error *error) {
+    carver from = {.rows = (size_t)self->batch_size};
+    const size_t size = lay_out_activations(self, from);
+    TRY(self->device->operations->allocate(self->device, &from.start, size, error));
+    lay_out_activations(self, from);
+    if (!region_allocate(&self->plan, lay_out_plan(self))) {
+        return FAIL_MEMORY(error);
+    }
+    lay_out_plan(self);
+    return TL_OK;
 }
 
 int extended_context(const tl_model *model, extension by) {
@@ -80,6 +96,7 @@ attention_shape runner_cache_shape(const tl_model *model, const runner_settings 
 static tl_status equip(runner *self, const runner_settings *settings, tl_error *error) {
     const model_shape *shape = &self->model->shape;
     const device_settings wanted = {
+        .name = settings->device,
         .threads = settings->threads,
         .isa = settings->isa,
         .most_rows = settings->batch_size,
@@ -87,13 +104,15 @@ static tl_status equip(runner *self, const runner_settings *settings, tl_error *
         .beside = settings->beside ? settings->beside->device : NULL,
         .shape = runner_cache_shape(self->model, settings),
     };
-    TRY(cpu_device_new(&self->device, &wanted, error));
-    TRY(cache_new(&self->cache, &wanted.shape, error));
-    if (!region_allocate(&self->memory, lay_out(self))) {
-        return FAIL(error, TL_ERR_MEMORY, "out of memory for batch_size %d", self->batch_size);
+    const bool on_cpu = !settings->device || strcmp(settings->device, "cpu") == 0;
+    TRY((on_cpu ? cpu_device_new : gpu_device_new)(&self->device, &wanted, error));
+    TRY(cache_new(&self->cache, self->device, &wanted.shape, error));
+    TRY(model_hold(self->model, self->device, error));
+    const tl_status status = take_memory(self, error);
+    if (status != TL_OK) {
+        error_prefix(error, "batch_size %d", self->batch_size);
     }
-    lay_out(self);
-    return TL_OK;
+    return status;
 }
 
 tl_status runner_new(runner **out, const tl_model *model, const runner_settings *settings,
@@ -121,7 +140,7 @@ void runner_free(runner *self) {
         self->device->operations->free(self->device);
     }
     cache_free(self->cache);
-    region_free(&self->memory);
+    region_free(&self->plan);
     free(self);
 }
 
@@ -129,26 +148,34 @@ kv_cache *runner_cache(runner *self) {
     return self->cache;
 }
 
-const char *runner_isa(const runner *self) {
-    return self->device->isa;
+device *runner_device(const runner *self) {
+    return self->device;
+}
+
+void runner_send_turns(runner *self, int count) {
+    self->device->operations->write(self->device, self->turns, self->planned_turns,
+                                    turn_offset(self->model, count, 0, 0) * sizeof(float));
 }
 
 attention runner_attention(const runner *self, int layer_index) {
     const tl_model *model = self->model;
     const layer *l = &model->layers[layer_index];
-    float *const *turns = self->turns[l->rotation];
-    return (attention){
+    attention job = {
         .layer = layer_index,
         .queries = self->queries,
         .keys = self->keys,
         .values = self->values,
         .query_norm = &l->query_norm,
         .key_norm = &l->key_norm,
-        .turns = {turns[TURN_OWN], turns[TURN_FAR_QUERY], turns[TURN_GROUPED_KEY]},
+        .turn_stride = (int)turn_offset(model, 1, 0, 0),
         .rotary_size = model->rotary_size,
         .query_scale = model->scales.query,
         .score_cap = model->scales.score_cap,
         .slopes = model->slopes,
         .window = l->window,
     };
+    for (turn_use use = 0; model->rotation_count > 0 && use < TURN_COUNT; use++) {
+        job.turns[use] = self->turns + turn_offset(model, 0, l->rotation, use);
+    }
+    return job;
 }

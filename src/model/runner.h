@@ -12,18 +12,19 @@ struct runner {
     int batch_size;
     extension self_extend;
 
-    // Activations, each for batch_size rows.
-    region memory;
-    float *x;                               // [row, width]: the residual stream
-    float *queries;                         // [row, head_count * head_size]
-    float *keys;                            // [row, kv_head_count * head_size]
-    float *values;                          // [row, kv_head_count * head_size]
-    float *turns[REACH_COUNT][TURN_COUNT];  // [row, rotary_size]: cosines, then sines
-    operand normed;                         // [row, width]
-    operand mixed;                          // [row, head_count * head_size]: what attention gives
-    operand expanded;                       // [row, mlp_width]
+    // Activations on the device, each for batch_size rows.
+    float *x;          // [row, width]: the residual stream
+    float *queries;    // [row, head_count * head_size]
+    float *keys;       // [row, kv_head_count * head_size]
+    float *values;     // [row, kv_head_count * head_size]
+    float *turns;      // [row, rotation, turn_use, rotary_size]: cosines, then sines
+    operand normed;    // [row, width]
+    operand mixed;     // [row, head_count * head_size]: what attention gives
+    operand expanded;  // [row, mlp_width]
 
     // The plan of the current pass.
+    region plan;
+    float *planned_turns;
     int *tokens;
     int *positions;
     const low_rank **adapters;  // of the rows of x
@@ -46,6 +47,14 @@ static inline kv_place place_in(const kv_sequence *sequence, int position, int i
     return (kv_place){sequence->pages, evicted, position, .row = index};
 }
 
+// Where `turns` hold one of a row's.
+static inline size_t turn_offset(const tl_model *model, int index, int kind, turn_use use) {
+    return (((size_t)index * model->rotation_count + kind) * TURN_COUNT + use) * model->rotary_size;
+}
+
+// Gives the device the planned turns of the first `count` rows.
+void runner_send_turns(runner *self, int count);
+
 // One layer's attention on the runner's activations.
 attention runner_attention(const runner *self, int layer_index);
 
@@ -58,5 +67,8 @@ void query_keep_layer(runner *self, int rows, int layer_index);
 
 // Checks the rows, gives each a place in its sequence and fills in the plan.
 tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error);
+
+// Takes the first `count` rows back out of their sequences.
+void runner_withdraw(runner *self, const row *rows, int count);
 
 #endif

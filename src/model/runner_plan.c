@@ -60,25 +60,28 @@ static tl_status admit_row(runner *self, const row *rows, int index, tl_error *e
     return status;
 }
 
+void runner_withdraw(runner *self, const row *rows, int count) {
+    for (int i = count - 1; i >= 0; i--) {
+        const int length = starts_branch(rows, i) ? 0 : rows[i].position;
+        cache_roll_back(self->cache, rows[i].sequence, length);
+    }
+}
+
 static tl_status admit_rows(runner *self, const row *rows, int count, tl_error *error) {
     for (int i = 0; i < count; i++) {
         const tl_status status = admit_row(self, rows, i, error);
-        if (status == TL_OK) {
-            continue;
+        if (status != TL_OK) {
+            runner_withdraw(self, rows, i);
+            return status;
         }
-        while (i-- > 0) {
-            const int length = starts_branch(rows, i) ? 0 : rows[i].position;
-            cache_roll_back(self->cache, rows[i].sequence, length);
-        }
-        return status;
     }
     return TL_OK;
 }
 
 static void fill_turns(runner *self, turn_use use, int index, int position) {
-    const size_t start = (size_t)index * self->model->rotary_size;
     for (int kind = 0; kind < self->model->rotation_count; kind++) {
-        rope_turn(self->model, kind, position, self->turns[kind][use] + start);
+        rope_turn(self->model, kind, position,
+                  self->planned_turns + turn_offset(self->model, index, kind, use));
     }
 }
 
@@ -139,5 +142,6 @@ tl_status runner_plan(runner *self, const row *rows, int count, tl_error *error)
             self->wanted[self->wanted_count++] = i;
         }
     }
+    runner_send_turns(self, count);
     return TL_OK;
 }

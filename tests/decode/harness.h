@@ -27,6 +27,9 @@ static inline rig rig_open(const char *name, const char *json) {
     char path[4096];
     snprintf(path, sizeof path, "%s/models/%s", FIXTURES, name);
     tl_options *options = options_from(json);
+    if (!option_given(options, "device")) {
+        ASSERT_OK(tl_options_set(options, "device", test_device(), &error));
+    }
     rig self = {0};
     ASSERT_OK(tl_model_load(&self.model, path, options, &error));
     ASSERT_OK(tl_engine_new(&self.engine, self.model, options, &error));

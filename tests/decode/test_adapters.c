@@ -56,6 +56,7 @@ static void score(scored *out, const char *base, const char *path, const char *l
     tl_sequence *sequence = NULL;
     ASSERT_OK(tl_model_load(&self.model, path, options, &error));
     const uint64_t identity = model_identity(self.model);
+    ASSERT_OK(tl_options_set(options, "device", test_device(), &error));
     ASSERT_OK(tl_engine_new(&self.engine, self.model, options, &error));
     ASSERT_OK(tl_sequence_new(&sequence, self.engine, NULL, &error));
     *out = (scored){.width = tl_model_vocabulary_size(self.model)};

@@ -1,37 +1,17 @@
 // Drafts from Medusa heads: the shape of their trees, and both rules of acceptance.
 #include <stdlib.h>
 
-#include "base/random.h"
-#include "decode/harness.h"
+#include "decode/random_heads.h"
 #include "decode/rows.h"
-#include "model/medusa.h"
 #include "sample/row.h"
 
-enum { HEADS = 3, FIRST = 65, WAYS = 4, MOST_WIDTH = 1024 };
+enum { FIRST = 65, MOST_WIDTH = 1024 };
 
 #define FEW "\"allowed_tokens\": [65, 66, 67, 68]"
 #define BIASED "\"logit_bias\": {\"65\": 9, \"66\": 9, \"67\": 9, \"68\": 9}"
 #define CERTAIN "\"logit_bias\": {\"65\": 30, \"66\": 30, \"67\": 30, \"68\": 30}"
 
 static const char PROMPT[] = "one two, one two three";
-
-// Random heads that guess among the letters a to d, so an answer of those letters often agrees.
-static int write_heads(void **state) {
-    (void)state;
-    rig base = rig_open("llama", "{}");
-    const int width = base.model->shape.width;
-    const size_t count = medusa_matrix_values(HEADS, width) + (size_t)HEADS * width;
-    const medusa_weights heads = {HEADS, WAYS, (tl_token[]){65, 66, 67, 68},
-                                  calloc(count, sizeof(float))};
-    uint64_t random = random_start(1);
-    for (size_t i = 0; i < count; i++) {
-        heads.values[i] = (float)(random_uniform(&random) - 0.5) / 2;
-    }
-    ASSERT_OK(medusa_write(&heads, base.model, scratch_path("heads"), &error));
-    free(heads.values);
-    rig_close(base);
-    return 0;
-}
 
 static rig rig_with_heads(const char *more) {
     char json[4200];
@@ -127,7 +107,7 @@ static void pick_slowly(tl_logprob best[HEADS][2], rig self, const tl_request *r
     rows[count - 1].hidden = (taps){&self.model->shape.layer_count, 1, states};
     ASSERT_OK(forward(self.engine->runner, rows, count, NULL, &error));
     cache_roll_back(runner_cache(self.engine->runner), &sequence, 0);
-    medusa_score(self.engine->medusa, self.engine->runner, states);
+    ASSERT_OK(medusa_score(self.engine->medusa, states, &error));
     for (size_t k = 0; k < HEADS; k++) {
         assert_int_equal(row_top(best[k], 2, self.engine->medusa->logits + k * WAYS, WAYS), 2);
     }

@@ -94,7 +94,7 @@ TEST(prompts_go_in_order_and_in_small_parts_beside_a_stream) {
 
 TEST(only_the_last_row_of_a_prompt_takes_memory_for_logits) {
     rig self = rig_open("llama", "{}");
-    tl_request *request = submit(self, LONG_PROMPT, ENDLESS);
+    tl_request *request = submit(self, LONG_PROMPT, "{\"draft\": \"none\", \"ignore_eos\": true}");
     tl_engine_step(self.engine);
     assert_int_equal(token_count(request), 1);
     assert_int_equal(self.engine->logits_capacity, tl_model_vocabulary_size(self.model));

@@ -4,69 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arena.h"
 #include "base/half.h"
 #include "base/sizes.h"
 #include "kernels/kernels.h"
-#include "support/testing.h"
+#include "kernels/noise.h"
 
 enum { COLUMNS = 512, MOST_ROWS = 29 };
 
-static arena memory;
-static uint64_t noise = 1;
 static const kernels *tables[4];  // those that this CPU runs; the first is the reference
 static size_t table_count;
 static const kernels *fastest;
 
 extern const kernels KERNELS_EMULATED;
 
-static uint32_t random_bits(void) {
-    noise = noise * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(noise >> 32);
-}
-
-static void *allocate(size_t bytes) {
-    void *block = arena_allocate(&memory, bytes, 1);
-    assert_non_null(block);
-    return block;
-}
-
-static float *random_floats(size_t count, float spread) {
-    float *values = allocate(count * sizeof *values);
-    for (size_t i = 0; i < count; i++) {
-        values[i] = spread * ((float)random_bits() * 0x1p-31F - 1);
-    }
-    return values;
-}
-
 static void assert_near(double got, double expected, double tolerance) {
     if (!(fabs(got - expected) <= tolerance)) {
         fail_msg("%.9g is not within %g of %.9g", got, tolerance, expected);
     }
-}
-
-// `count` values in the file layout. Codes are random bytes, or all `fill` if that is not negative.
-static uint8_t *random_weights(block_type type, size_t count, int fill) {
-    const size_t bytes = block_bytes(type, count);
-    uint8_t *data = allocate(bytes);
-    if (!is_quantized(type)) {
-        BLOCK_TRAITS[type].encode(random_floats(count, 1), data, count);
-        return data;
-    }
-    for (size_t i = 0; i < bytes; i++) {
-        data[i] = (uint8_t)(fill < 0 ? random_bits() : (uint32_t)fill);
-    }
-    static const size_t scale_offsets[BLOCK_TYPE_COUNT] = {
-        [BLOCK_Q2_K] = offsetof(block_q2_k, scale),
-        [BLOCK_Q3_K] = offsetof(block_q3_k, scale),
-        [BLOCK_Q6_K] = offsetof(block_q6_k, scale),
-    };
-    for (size_t at = 0; at < bytes; at += BLOCK_TRAITS[type].bytes) {
-        const uint16_t scale_and_minimum[2] = {float_to_f16(*random_floats(1, 0.001F)),
-                                               float_to_f16(*random_floats(1, 0.001F))};
-        memcpy(data + at + scale_offsets[type], scale_and_minimum, has_minima(type) ? 4 : 2);
-    }
-    return data;
 }
 
 // A one-panel matrix, and in `values` what the format's own decoder makes of it.

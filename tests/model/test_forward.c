@@ -34,7 +34,7 @@ static tl_token token_of(int text, int position) {
 
 static void start_runner(bench *b, int threads, const char *isa) {
     runner_free(b->runner);
-    const runner_settings settings = {threads, isa, BATCH, .kv_type = b->kv_type};
+    const runner_settings settings = {threads, isa, BATCH, b->kv_type, .device = test_device()};
     ASSERT_OK(runner_new(&b->runner, b->model, &settings, &error));
 }
 
@@ -144,7 +144,8 @@ static void threads_batches_and_instruction_sets_change_no_bit(void **state) {
                 {"scalar", 2, 100}, {"avx2", 2, 61}, {"avx2", 1, 1}};
     for (size_t i = 0; i < COUNT_OF(WAYS); i++) {
         const kernels *table = NULL;
-        if (kernels_choose(&table, WAYS[i].isa, NULL) != TL_OK) {
+        const bool chosen = strcmp(test_device(), "cpu") == 0 || strcmp(WAYS[i].isa, "auto") == 0;
+        if (!chosen || kernels_choose(&table, WAYS[i].isa, NULL) != TL_OK) {
             continue;
         }
         start_runner(b, WAYS[i].threads, WAYS[i].isa);

@@ -55,6 +55,7 @@ static void open_subject(subject *self, const char *name, const char *form, cons
     tl_options *options = NULL;
     ASSERT_OK(tl_options_new(&options, &error));
     ASSERT_OK(tl_options_set_json(options, settings, strlen(settings), &error));
+    ASSERT_OK(tl_options_set(options, "device", test_device(), &error));
     ASSERT_OK(tl_model_load(&self->model, self->path, options, &error));
     ASSERT_OK(tl_engine_new(&self->engine, self->model, options, &error));
     ASSERT_OK(tl_sequence_new(&self->sequence, self->engine, NULL, &error));

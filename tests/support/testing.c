@@ -21,6 +21,11 @@ void check_status(tl_status got, const tl_error *error, tl_status expected, cons
     }
 }
 
+const char *test_device(void) {
+    const char *name = getenv("TOKENLOOM_TEST_DEVICE");
+    return name ? name : "cpu";
+}
+
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk) {
     (void)facts;
     (void)kind;

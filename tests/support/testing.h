@@ -30,6 +30,9 @@
 void check_status(tl_status got, const tl_error *error, tl_status expected, const char *words,
                   const char *file, int line);
 
+// The `device` of the engines under test: $TOKENLOOM_TEST_DEVICE, or "cpu".
+const char *test_device(void);
+
 // A path in a folder that is removed when the program ends. The string lasts as long.
 const char *scratch_path(const char *name);
 

@@ -99,8 +99,9 @@ TEST(saved_heads_give_the_probabilities_that_were_trained) {
     ASSERT_OK(medusa_write(&folded, self->model, scratch_path("heads"), &error));
     free(folded.values);
     medusa *loaded = NULL;
-    ASSERT_OK(medusa_load(&loaded, self->model, scratch_path("heads"), &error));
-    medusa_score(loaded, self->frozen.runner, self->heads.states);
+    ASSERT_OK(medusa_load(&loaded, self->model, runner_device(self->frozen.runner),
+                          scratch_path("heads"), &error));
+    ASSERT_OK(medusa_score(loaded, self->heads.states, &error));
     for (size_t i = 0; i < (size_t)HEADS * LISTED; i++) {
         row_scale scale;
         ASSERT_OK(row_measure(&scale, loaded->logits + i / LISTED * LISTED, LISTED, &error));

@@ -16,7 +16,8 @@ void refusal_set(refusal *out, unsigned status, const char *code, const char *pa
 }
 
 void refusal_from_error(refusal *out, const char *param, const tl_error *error) {
-    const bool ours = error->status == TL_ERR_MEMORY || error->status == TL_ERR_IO;
+    const bool ours = error->status == TL_ERR_MEMORY || error->status == TL_ERR_IO ||
+                      error->status == TL_ERR_DEVICE;
     const char *code = error->status == TL_ERR_CONTEXT ? "context_length_exceeded" : NULL;
     refusal_set(out, ours ? 500 : 400, code, param, "%s", error->message);
 }

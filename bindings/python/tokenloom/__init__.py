@@ -1,11 +1,13 @@
-"""Runs open language models on the CPU, with full control over how each token is chosen."""
+"""Runs open language models locally, with full control over how each token is chosen."""
 
 from . import _native, cache, data, drafts, scoring, watermark
+from ._devices import devices
 from ._engine import Sequence
 from ._errors import (
     ArgumentError,
     CancelledError,
     ContextError,
+    DeviceError,
     Error,
     FileError,
     FormatError,
@@ -28,6 +30,7 @@ __all__ = [
     "ArgumentError",
     "CancelledError",
     "ContextError",
+    "DeviceError",
     "Error",
     "FileError",
     "FormatError",
@@ -50,6 +53,7 @@ __all__ = [
     "Validator",
     "cache",
     "data",
+    "devices",
     "drafts",
     "pull",
     "scoring",

@@ -49,6 +49,10 @@ class InvalidError(Error, ValueError):
     """A document fails its schema, or a guide does not allow a token."""
 
 
+class DeviceError(Error):
+    """A GPU was lost, or its driver failed."""
+
+
 BY_STATUS: dict[str, type[Error]] = {
     "TL_ERR_MEMORY": OutOfMemoryError,
     "TL_ERR_ARGUMENT": ArgumentError,
@@ -61,4 +65,5 @@ BY_STATUS: dict[str, type[Error]] = {
     "TL_ERR_CANCELLED": CancelledError,
     "TL_ERR_NO_TOKEN": NoTokenError,
     "TL_ERR_INVALID": InvalidError,
+    "TL_ERR_DEVICE": DeviceError,
 }

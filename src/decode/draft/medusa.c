@@ -106,13 +106,14 @@ tl_status medusa_start(tl_request *request, const tl_engine *engine, const tl_op
 static void pick(drafting *self, const tl_request *request) {
     medusa *heads = request->engine->medusa;
     const size_t width = (size_t)heads->token_count;
-    medusa_score(heads, request->engine->runner, self->states);
+    // A device that has failed says so again in the pass that follows.
+    const bool scored = medusa_score(heads, self->states, NULL) == TL_OK;
     for (int k = 0; k < heads->head_count; k++) {
         head_picks *out = &self->heads[k];
         const float *logits = heads->logits + k * width;
         tl_logprob best[CANDIDATES];
         row_scale scale;
-        const bool sound = row_measure(&scale, logits, width, NULL) == TL_OK;
+        const bool sound = scored && row_measure(&scale, logits, width, NULL) == TL_OK;
         out->count = sound ? row_top(best, CANDIDATES, logits, width) : 0;
         for (size_t i = 0; i < out->count; i++) {
             const float chance = (float)exp_of(row_logprob(scale, best[i].logprob));

@@ -91,8 +91,8 @@ static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error 
     if (!RESERVE(engine->early_logits, engine->early_capacity, (size_t)self->count * width)) {
         return FAIL_MEMORY(error);
     }
-    forward_exit(engine->runner, adapter_updates(request->adapter), self->states, self->count,
-                 self->normed, engine->early_logits);
+    TRY(forward_exit(engine->runner, adapter_updates(request->adapter), self->states, self->count,
+                     self->normed, engine->early_logits, error));
     contrast how;
     TRY(contrast_of_layers(&how, request->strategy.logits, engine->early_logits,
                            (size_t)self->count, width, self->plausibility, self->rules, error));
