@@ -3,6 +3,8 @@
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
 
+target_compile_definitions(tokenloom_objects PRIVATE TOKENLOOM_WHEEL)
+
 set(generated ${PROJECT_BINARY_DIR}/generated)
 add_custom_target(
   tokenloom_python

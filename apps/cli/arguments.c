@@ -126,7 +126,8 @@ static int least_operands(const command *chosen) {
 static int take_operand(arguments *self, const char *word) {
     if (self->operand_count == self->command->most_operands) {
         return USAGE_ERROR("unexpected argument \"%.80s\": %s takes %s; quote text that has spaces",
-                           word, self->command->name, self->command->operands);
+                           word, self->command->name,
+                           *self->command->operands ? self->command->operands : "none");
     }
     self->operands[self->operand_count++] = word;
     return EXIT_DONE;

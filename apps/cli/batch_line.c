@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "batch_task.h"
-#include "openai/defaults.h"
+#include "openai/dialect.h"
 
 static const char *const OWN_FIELDS[] = {"prompt", "messages", "id", "raw", NULL};
 
@@ -60,8 +60,7 @@ static const tl_json_field *chosen_value(const task_setup *setup, const body *fi
     const tl_json_field *own = body_field(fields, name);
     const tl_json_field *fallback = own ? NULL : body_field(&setup->defaults, name);
     for (size_t i = 0; fallback && i < fields->count; i++) {
-        if (default_yields_to(option_named(name), fields->fields[i].name,
-                              fields->fields[i].value)) {
+        if (tl_option_displaces(fields->fields[i].name, fields->fields[i].value, name)) {
             return NULL;
         }
     }

@@ -47,6 +47,8 @@ extern const command PERPLEXITY_COMMAND;
 extern const command PULL_COMMAND;
 extern const command TRAIN_COMMAND;
 extern const command DATA_COMMAND;
+extern const command MANUAL_COMMAND;
+extern const command COMPLETION_COMMAND;
 
 // All of them, then NULL.
 extern const command *const COMMANDS[];

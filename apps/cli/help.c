@@ -7,7 +7,7 @@
 
 enum { LINE_WIDTH = 80, HELP_COLUMN = 26 };
 
-static const char MODEL_HELP[] =
+const char MODEL_HELP[] =
     "MODEL is a GGUF file, a Hugging Face folder, or a hub name: owner/name, or owner/name:Q4_0 "
     "for a GGUF repository.";
 
@@ -33,7 +33,47 @@ static void print_wrapped(FILE *stream, const char *text, int indent) {
     fputc('\n', stream);
 }
 
-static void print_flag(const flag *entry) {
+static void visit_option(const tl_option_info *option, flag_visitor *visit, void *user) {
+    char name[MAX_FLAG_NAME];
+    flag_name_of(name, option);
+    const char *words = option->type == TL_OPTION_WORD ? option->accepts : NULL;
+    char help[1024];
+    snprintf(help, sizeof help, "%s%s%s%s Default: %s.", option->help, words ? " One of: " : "",
+             words ? words : "", words ? "." : "", option->default_text);
+    visit(user, &(flag){name, VALUE_NAMES[option->type], help}, option);
+}
+
+void help_visit_flags(const command *chosen, flag_visitor *visit, void *user) {
+    for (const flag *own = chosen ? chosen->flags : NULL; own && own->name; own++) {
+        visit(user, own, NULL);
+    }
+    visit(user, &(flag){"help", NULL, "Show this text."}, NULL);
+    for (size_t i = 0; tl_option_at(i); i++) {
+        if (!chosen || option_applies(tl_option_at(i), chosen)) {
+            visit_option(tl_option_at(i), visit, user);
+        }
+    }
+}
+
+void help_visit_commands(void (*visit)(const command *chosen)) {
+    for (size_t i = 0; COMMANDS[i]; i++) {
+        const command *const *each = COMMANDS[i]->subcommands;
+        if (COMMANDS[i]->run) {
+            visit(COMMANDS[i]);
+        }
+        while (each && *each) {
+            visit(*each++);
+        }
+    }
+}
+
+// `user` is the group of the last option.
+static void print_flag(void *user, const flag *entry, const tl_option_info *option) {
+    const char **group = user;
+    if (option && strcmp(option->group, *group) != 0) {
+        *group = option->group;
+        printf("\n%s:\n", *group);
+    }
     char spelling[2 * MAX_FLAG_NAME];
     snprintf(spelling, sizeof spelling, "--%s %s", entry->name, entry->value ? entry->value : "");
     if (printf("  %-*s ", HELP_COLUMN - 3, spelling) > HELP_COLUMN) {
@@ -42,43 +82,17 @@ static void print_flag(const flag *entry) {
     print_wrapped(stdout, entry->help, HELP_COLUMN);
 }
 
-static void print_option(const tl_option_info *option) {
-    char name[MAX_FLAG_NAME];
-    flag_name_of(name, option);
-    char help[1024];
-    if (option->type == TL_OPTION_WORD) {
-        snprintf(help, sizeof help, "%s One of: %s. Default: %s.", option->help, option->accepts,
-                 option->default_text);
-    } else {
-        snprintf(help, sizeof help, "%s Default: %s.", option->help, option->default_text);
-    }
-    print_flag(&(flag){name, VALUE_NAMES[option->type], help});
-}
-
 void help_print_command(const command *chosen) {
-    printf("Usage: tokenloom %s %s [FLAGS]\n\n", chosen->name, chosen->operands);
+    printf("Usage: tokenloom %s %s%s[FLAGS]\n\n", chosen->name, chosen->operands,
+           *chosen->operands ? " " : "");
     print_wrapped(stdout, chosen->description, 0);
     if (strstr(chosen->operands, "MODEL")) {
         putchar('\n');
         print_wrapped(stdout, MODEL_HELP, 0);
     }
     printf("\nExample:\n  %s\n\nFlags:\n", chosen->example);
-    for (const flag *own = chosen->flags; own && own->name; own++) {
-        print_flag(own);
-    }
-    print_flag(&(flag){"help", NULL, "Show this text."});
     const char *group = "";
-    for (size_t i = 0; tl_option_at(i); i++) {
-        const tl_option_info *option = tl_option_at(i);
-        if (!option_applies(option, chosen)) {
-            continue;
-        }
-        if (strcmp(option->group, group) != 0) {
-            group = option->group;
-            printf("\n%s:\n", group);
-        }
-        print_option(option);
-    }
+    help_visit_flags(chosen, print_flag, &group);
 }
 
 void help_print_group(FILE *stream, const command *group) {

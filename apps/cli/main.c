@@ -24,6 +24,8 @@ const command *const COMMANDS[] = {
     &PULL_COMMAND,
     &TRAIN_COMMAND,
     &DATA_COMMAND,
+    &MANUAL_COMMAND,
+    &COMPLETION_COMMAND,
     NULL,
 };
 

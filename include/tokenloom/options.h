@@ -125,6 +125,10 @@ typedef struct tl_option_info {
 /** One row for each `index` from 0, then NULL. Rows last as long as the program. */
 TL_API const tl_option_info *tl_option_at(size_t index);
 
+/** For programs that lay a request's options over defaults: whether the option `name`, with the
+ *  value that `json` starts with, replaces the default of another with which it could not work. */
+TL_API bool tl_option_displaces(const char *name, const char *json, const char *default_name);
+
 /** The one of `count` `names` that `typed` is most likely a misspelling or the start of, or NULL
  *  if none is close. For programs that mix names of their own with those of the table. */
 TL_API const char *tl_nearest_name(const char *typed, const char *const *names, size_t count);

@@ -292,7 +292,7 @@ static CURLcode trust(CURL *curl, const char *certificates) {
 // A libcurl that came in a wheel looks where the system that built it keeps its certificates. If
 // there are none, this gives the place where this system does, or NULL.
 static const char *other_certificates(CURL *curl) {
-#if LIBCURL_VERSION_NUM >= 0x075400
+#if defined(TOKENLOOM_WHEEL) && LIBCURL_VERSION_NUM >= 0x075400
     static const char *const PLACES[] = {
         "/etc/ssl/certs/ca-certificates.crt",  // Debian, Arch
         "/etc/pki/tls/certs/ca-bundle.crt",    // Fedora, Red Hat, Amazon

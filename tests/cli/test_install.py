@@ -42,6 +42,11 @@ def check_examples(tokenloom, models, prefix):
 def test_the_command_and_every_header_are_installed(prefix):
     version = output_of(prefix / "bin" / "tokenloom", "--version").split()[1]
     assert pkg_config(prefix, "--modversion") == [version]
+    assert files_in(prefix / "share") == {
+        "man/man1/tokenloom.1",
+        "bash-completion/completions/tokenloom",
+        "fish/vendor_completions.d/tokenloom.fish",
+    }
     assert files_in(prefix / "include") == files_in(ROOT / "include")
 
 

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "defaults.h"
 #include "dialect.h"
 
 enum { MAX_NAMES = 256 };
@@ -29,6 +28,14 @@ static const field_rule *find_rule(const field_rule *rules, const char *name) {
         rules++;
     }
     return rules->name ? rules : NULL;
+}
+
+const tl_option_info *option_named(const char *name) {
+    size_t i = 0;
+    while (tl_option_at(i) && strcmp(tl_option_at(i)->name, name) != 0) {
+        i++;
+    }
+    return tl_option_at(i);
 }
 
 static bool is_in_group(const tl_option_info *option, const char *group) {
@@ -171,7 +178,7 @@ static bool is_replaced(json_t *own, const tl_option_info *fallback) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (own, name, value) {
-        if (default_yields_to(fallback, name, json_string_value(value))) {
+        if (tl_option_displaces(name, json_string_value(value), fallback->name)) {
             return true;
         }
     }
@@ -219,7 +226,7 @@ static bool searches(const settings *self) {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach (self->chosen, name, value) {
-        if (option_searches(name, json_string_value(value))) {
+        if (tl_option_displaces(name, json_string_value(value), "temperature")) {
             return true;
         }
     }

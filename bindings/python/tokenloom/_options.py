@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import types
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NewType
 
@@ -178,28 +178,13 @@ def checked(options: Any) -> dict[str, Any]:
     return dict(json.loads(ffi.string(text)))
 
 
-_JSON_GUIDES = {"schema", "json_object"}
-_OTHER_GUIDES = {"regex", "grammar", "choice", "allowed_tokens"}
-_JSON_SETTINGS = {"whitespace", "property_order", "unenforced"}
-_SEARCHES: dict[str, Callable[[float], bool]] = {
-    "num_beams": lambda beams: beams > 1,
-    "penalty_alpha": lambda alpha: alpha > 0,
-}
-
-
-def _displaced_by(name: str, value: object) -> Collection[str]:
-    if name in _SEARCHES and isinstance(value, int | float) and _SEARCHES[name](value):
-        return in_groups("Sampling") - {"seed"}
-    if name == "kv_policy":
-        return OF_REQUEST & in_scope(library.TL_SCOPE_CACHE)
-    if name in _OTHER_GUIDES:
-        return _JSON_GUIDES | _OTHER_GUIDES | _JSON_SETTINGS
-    if name == "schema" or (name == "json_object" and value):
-        return _JSON_GUIDES | _OTHER_GUIDES
-    return ()
+def _displaces(name: str, value: object, default: str) -> bool:
+    # Of a value, only a number or a truth is looked at.
+    text = json_text(value if isinstance(value, int | float | np.number) else None, name)
+    return bool(library.tl_option_displaces(c_string(name, "name"), text, default.encode()))
 
 
 def over_defaults(own: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """A row's options over a job's, by the rules of `tokenloom batch`."""
-    displaced = {other for name, value in own.items() for other in _displaced_by(name, value)}
-    return {name: value for name, value in defaults.items() if name not in displaced} | dict(own)
+    """A row's options over a job's."""
+    kept = (name for name in defaults if not any(_displaces(*it, name) for it in own.items()))
+    return {name: defaults[name] for name in kept} | dict(own)

@@ -1,9 +1,9 @@
 // A request's guide replaces a guide of any kind, its search replaces the sampling options, and its
 // cache policy another with all its settings.
-#include "defaults.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "decode/option_names.h"
 
 static const char *const JSON_GUIDES[] = {"schema", "json_object", NULL};
 static const char *const OTHER_GUIDES[] = {"regex", "grammar", "choice", "allowed_tokens", NULL};
@@ -16,22 +16,18 @@ static bool is_among(const char *name, const char *const *names) {
     return *names != NULL;
 }
 
-const tl_option_info *option_named(const char *name) {
-    size_t i = 0;
-    while (tl_option_at(i) && strcmp(tl_option_at(i)->name, name) != 0) {
-        i++;
-    }
-    return tl_option_at(i);
-}
-
-bool option_searches(const char *name, const char *json) {
+static bool searches(const char *name, const char *json) {
     return (strcmp(name, "num_beams") == 0 && strtod(json, NULL) > 1) ||
            (strcmp(name, "penalty_alpha") == 0 && strtod(json, NULL) > 0);
 }
 
-bool default_yields_to(const tl_option_info *fallback, const char *name, const char *json) {
+bool tl_option_displaces(const char *name, const char *json, const char *default_name) {
+    const tl_option_info *fallback = NULL;
+    if (option_find(&fallback, default_name, NULL) != TL_OK) {
+        return false;
+    }
     if (strcmp(fallback->group, "Sampling") == 0) {
-        return strcmp(fallback->name, "seed") != 0 && option_searches(name, json);
+        return strcmp(fallback->name, "seed") != 0 && searches(name, json);
     }
     if (strcmp(name, "kv_policy") == 0) {
         return fallback->scope == (TL_SCOPE_REQUEST | TL_SCOPE_CACHE);
