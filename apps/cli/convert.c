@@ -40,7 +40,7 @@ static int run(const arguments *given) {
         return EXIT_USAGE;
     }
     tl_error error;
-    if (tl_model_check_conversion(out, &options, &error) != TL_OK) {
+    if (tl_convert_check(out, &options, &error) != TL_OK) {
         note("%s", error.message);
         return error.status == TL_ERR_ARGUMENT ? EXIT_USAGE : EXIT_FAILED;
     }

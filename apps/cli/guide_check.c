@@ -115,7 +115,7 @@ json_t *guide_check(guide_session *self, const json_t *request, tl_error *error)
     json_t *times = json_array();
     bool accepted = false;
     const bool done = times && spell(&ids, self->setup.tokenizer, text, error) &&
-                      !tl_guide_clone(&state, self->setup.start, error) &&
+                      !tl_guide_fork(&state, self->setup.start, error) &&
                       walk_text(&accepted, times, &self->setup, state, ids, error);
     json_t *reply = done ? json_pack("{sb sO}", "accepted", accepted, "mask_ns", times) : NULL;
     json_decref(times);

@@ -43,8 +43,8 @@ static bool read_tokenizer(tl_tokenizer **out, const json_t *text, tl_error *err
         guide_refuse(error, "tokenizer: expected the text of a tokenizer.json");
         return false;
     }
-    return !tl_tokenizer_load_memory(out, json_string_value(text), json_string_length(text), NULL,
-                                     error);
+    return !tl_tokenizer_from_text(out, json_string_value(text), json_string_length(text), NULL,
+                                   error);
 }
 
 static bool compile(guide_setup *self, int64_t *elapsed, const json_t *request, tl_error *error) {
@@ -71,8 +71,8 @@ static bool finish_setup(guide_setup *self, const json_t *request) {
 
 static json_t *init_reply(const tl_guide *guide, int64_t elapsed) {
     json_t *notes = json_array();
-    for (const char *line = tl_guide_notes(guide); *line; line = strchr(line, '\n') + 1) {
-        if (json_array_append_new(notes, json_stringn(line, strcspn(line, "\n")))) {
+    for (size_t i = 0; tl_guide_note(guide, i); i++) {
+        if (json_array_append_new(notes, json_string(tl_guide_note(guide, i)))) {
             json_decref(notes);
             return NULL;
         }
@@ -94,7 +94,7 @@ json_t *guide_init(guide_session *self, const json_t *request, tl_error *error) 
     guide_walk walk = {0};
     int64_t elapsed = 0;
     const bool ready = compile(&setup, &elapsed, request, error) && finish_setup(&setup, request) &&
-                       !tl_guide_clone(&walk.state, setup.start, error);
+                       !tl_guide_fork(&walk.state, setup.start, error);
     json_t *reply = ready ? init_reply(setup.guide, elapsed) : NULL;
     guide_session unwanted = {.sent = sent, .setup = setup, .walk = walk};
     if (reply) {
@@ -109,7 +109,7 @@ json_t *guide_reset(guide_session *self, const json_t *request, tl_error *error)
     (void)request;
     guide_walk walk = {0};
     json_t *reply = json_pack("{sb}", "accepting", tl_guide_accepting(self->setup.start));
-    if (!reply || tl_guide_clone(&walk.state, self->setup.start, error)) {
+    if (!reply || tl_guide_fork(&walk.state, self->setup.start, error)) {
         json_decref(reply);
         return NULL;
     }

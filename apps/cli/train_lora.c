@@ -19,7 +19,7 @@ static int run(const arguments *given) {
         flag_number(given, "neftune-alpha", 0, 1000, &tuning.neftune_alpha)) {
         return EXIT_USAGE;
     }
-    return train_command(given, (tl_train_options)TL_TRAIN_OPTIONS, train, &tuning);
+    return train_command(given, (tl_train_options)TL_TRAIN_DEFAULTS, train, &tuning);
 }
 
 static const flag FLAGS[] = {

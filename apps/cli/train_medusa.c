@@ -11,12 +11,12 @@ static tl_status train(const tl_model *model, const char *data, const char *out,
 }
 
 static int run(const arguments *given) {
-    tl_medusa_options own = TL_MEDUSA_OPTIONS;
+    tl_medusa_options own = TL_MEDUSA_DEFAULTS;
     if (flag_integer(given, "heads", 1, MOST_HEADS, &own.heads) != EXIT_DONE ||
         flag_integer(given, "shortlist", 1, INT_MAX, &own.shortlist) != EXIT_DONE) {
         return EXIT_USAGE;
     }
-    tl_train_options options = TL_TRAIN_OPTIONS;
+    tl_train_options options = TL_TRAIN_DEFAULTS;
     options.learning_rate = TL_MEDUSA_LEARNING_RATE;
     options.epochs = TL_MEDUSA_EPOCHS;
     return train_command(given, options, train, &own);

@@ -67,21 +67,21 @@ TL_API tl_status tl_guide_from_tokens(tl_guide **out, const tl_tokenizer *tokeni
 /** Sets, in the zeroed `mask`, the bit of each token that may follow the `count` `tokens` of an
  *  output, and says whether the output may end there; the bits of end tokens follow from that.
  *  Must give the same answer for the same tokens. Returning false fails with TL_ERR_CANCELLED. */
-typedef bool tl_guide_callback(void *context, const tl_token *tokens, size_t count, uint32_t *mask,
+typedef bool tl_guide_callback(void *user, const tl_token *tokens, size_t count, uint32_t *mask,
                                bool *accepting);
 
-/** What `callback` allows. It runs on the thread that uses a state; `context` must outlive the
+/** What `callback` allows. It runs on the thread that uses a state; `user` must outlive the
  *  guide. */
 TL_API tl_status tl_guide_from_callback(tl_guide **out, const tl_tokenizer *tokenizer,
-                                        tl_guide_callback *callback, void *context,
+                                        tl_guide_callback *callback, void *user,
                                         const tl_guide_options *options, tl_error *error);
 
 /** The guide lasts until its states are freed too. */
 TL_API void tl_guide_free(tl_guide *guide);
 
-/** What the user should be told, such as a keyword that is not enforced: lines that each end in a
- *  newline, or "". The guide owns them. */
-TL_API const char *tl_guide_notes(const tl_guide *guide);
+/** What the user should be told, such as a keyword that is not enforced: one line for each `index`
+ *  from 0, then NULL. The guide owns them. */
+TL_API const char *tl_guide_note(const tl_guide *guide, size_t index);
 
 /** The length of a mask. Token t is bit t % 32 of word t / 32. */
 TL_API size_t tl_guide_mask_words(const tl_guide *guide);
@@ -96,7 +96,7 @@ TL_API tl_status tl_guide_start(tl_guide_state **out, const tl_guide *guide, siz
                                 tl_error *error);
 
 /** An independent copy, which the caller frees. */
-TL_API tl_status tl_guide_clone(tl_guide_state **out, const tl_guide_state *state, tl_error *error);
+TL_API tl_status tl_guide_fork(tl_guide_state **out, const tl_guide_state *state, tl_error *error);
 
 TL_API void tl_guide_state_free(tl_guide_state *state);
 

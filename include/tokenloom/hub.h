@@ -6,13 +6,13 @@
 
 /** Told how much of `file` is on disk, about once a second or more often. While the hub is asked
  *  which files there are, `file` is empty and `total` is 0. Returns false to cancel. */
-typedef bool (*tl_progress_callback)(void *user, const char *file, uint64_t done, uint64_t total);
+typedef bool tl_progress_callback(void *user, const char *file, uint64_t done, uint64_t total);
 
 /** Start from `{.size = sizeof(tl_hub_options)}`; zero is the default of every other field. */
 typedef struct tl_hub_options {
     size_t size;
     const char *revision;  // a branch, tag or commit; NULL is "main"
-    tl_progress_callback progress;
+    tl_progress_callback *progress;
     void *user;
     bool refresh;       // ask the hub even if the cache has the model
     bool skip_weights;  // fetch only the settings and the tokenizer, where they are separate files

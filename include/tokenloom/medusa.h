@@ -4,17 +4,17 @@
 
 #include "tokenloom/train.h"
 
-/** Start from TL_MEDUSA_OPTIONS. */
+/** Start from TL_MEDUSA_DEFAULTS. */
 typedef struct tl_medusa_options {
     size_t size;
     int heads;      // 1 to 8; each guesses one token further ahead
     int shortlist;  // they guess only among this many of the answers' commonest tokens
 } tl_medusa_options;
 
-#define TL_MEDUSA_OPTIONS \
+#define TL_MEDUSA_DEFAULTS \
     { sizeof(tl_medusa_options), 4, 4096 }
 
-/** What suits heads better than the `learning_rate` and `epochs` of TL_TRAIN_OPTIONS. */
+/** What suits heads better than the `learning_rate` and `epochs` of TL_TRAIN_DEFAULTS. */
 #define TL_MEDUSA_LEARNING_RATE 0.06
 #define TL_MEDUSA_EPOCHS 6
 

@@ -54,9 +54,9 @@ TL_API tl_status tl_options_set_from(tl_options *options, const char *name, cons
 TL_API void tl_options_set_guide(tl_options *options, const tl_guide *guide);
 
 /** Gives requests a logits processor, or none if it is NULL. It runs on the thread that steps the
- *  engine, on whole rows, before a guide masks them. `context` must last until they finish. */
+ *  engine, on whole rows, before a guide masks them. `user` must last until they finish. */
 TL_API void tl_options_set_processor(tl_options *options, tl_logits_processor *processor,
-                                     void *context);
+                                     void *user);
 
 /** Finds what can be known to be wrong without a model. Fails with TL_ERR_ARGUMENT, naming both,
  *  for options that cannot work together, and with TL_ERR_FORMAT for a schema that is not JSON. */

@@ -26,7 +26,7 @@ typedef struct tl_history {
 /** Changes, in place, the `count` logits that follow `history`. It must depend on its arguments
  *  alone, since an engine also calls it for drafted tokens that never join the answer. Returning
  *  false fails with TL_ERR_CANCELLED. */
-typedef bool tl_logits_processor(void *context, float *logits, size_t count,
+typedef bool tl_logits_processor(void *user, float *logits, size_t count,
                                  const tl_history *history);
 
 /** Start from `{.size = sizeof(tl_sampling)}`, which is greedy: zero turns every step off. The
@@ -52,7 +52,7 @@ typedef struct tl_sampling {
 
     const tl_watermark *watermark;  // favours the tokens that are green after the history's last
     tl_logits_processor *processor;
-    void *processor_context;
+    void *processor_user;
 
     // Each of these two bans yields where it would leave no token.
     size_t min_tokens;  // bans `end_tokens` until the output is this long

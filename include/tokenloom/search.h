@@ -13,10 +13,10 @@ typedef enum tl_rules {
     TL_RULES_TRANSFORMERS = 1,
 } tl_rules;
 
-typedef struct tl_beam_settings {
-    size_t size;               // sizeof(tl_beam_settings)
-    size_t beams;              // from 1 to 256
-    size_t groups;             // divides `beams`; 0 is 1
+typedef struct tl_beam_options {
+    size_t size;               // sizeof(tl_beam_options)
+    size_t num_beams;          // from 1 to 256
+    size_t num_beam_groups;    // divides `num_beams`; 0 is 1
     size_t max_tokens;         // new ones, at least 1
     double diversity_penalty;  // what a token loses for each pick by an earlier group in its step
     double length_penalty;     // a: a sum over n new tokens is divided by n^a
@@ -27,7 +27,7 @@ typedef struct tl_beam_settings {
     tl_rules rules;
     const tl_token *end_tokens;
     size_t end_token_count;
-} tl_beam_settings;
+} tl_beam_options;
 
 typedef struct tl_beam {
     const tl_token *tokens;  // the new ones, with the end token if there is one
@@ -37,13 +37,13 @@ typedef struct tl_beam {
 
 /** Writes the logits that follow `count` tokens: the prompt, then a beam. False stops the search
  *  with TL_ERR_CANCELLED. */
-typedef bool tl_logits_callback(void *context, const tl_token *tokens, size_t count, float *logits);
+typedef bool tl_logits_callback(void *user, const tl_token *tokens, size_t count, float *logits);
 
-/** Searches over rows of `width` logits, and gives up to `beams` results, best first. One tl_free
- *  of `*out` frees them all. Fails with TL_ERR_ARGUMENT for a setting out of range. */
+/** Searches over rows of `width` logits, and gives up to `num_beams` results, best first. One
+ *  tl_free of `*out` frees them all. Fails with TL_ERR_ARGUMENT for a setting out of range. */
 TL_API tl_status tl_beam_search(tl_beam **out, size_t *count, const tl_token *prompt,
-                                size_t prompt_count, tl_logits_callback *callback, void *context,
-                                size_t width, const tl_beam_settings *settings, tl_error *error);
+                                size_t prompt_count, tl_logits_callback *callback, void *user,
+                                size_t width, const tl_beam_options *options, tl_error *error);
 
 /* The next three write `width` scores to `out`, which may be their first row of logits. Sample from
  * those as from logits. With a `plausibility` above 0, a token gets -inf if it is less than that

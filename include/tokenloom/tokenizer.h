@@ -47,8 +47,8 @@ TL_API tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path,
                                    const tl_tokenizer_options *options, tl_error *error);
 
 /** The same for the text of a `tokenizer.json` or of a rank file, which is not kept. */
-TL_API tl_status tl_tokenizer_load_memory(tl_tokenizer **out, const char *text, size_t size,
-                                          const tl_tokenizer_options *options, tl_error *error);
+TL_API tl_status tl_tokenizer_from_text(tl_tokenizer **out, const char *text, size_t size,
+                                        const tl_tokenizer_options *options, tl_error *error);
 
 TL_API void tl_tokenizer_free(tl_tokenizer *tokenizer);
 

@@ -18,7 +18,8 @@ typedef struct tl_train_progress {
     double seconds_left;
 } tl_train_progress;
 
-/** Start from TL_TRAIN_OPTIONS, which holds the defaults. docs/training.md describes the fields. */
+/** Start from TL_TRAIN_DEFAULTS, which holds the defaults. docs/training.md describes the fields.
+ */
 typedef struct tl_train_options {
     size_t size;
     int threads;      // 0 for what the machine allows
@@ -43,7 +44,7 @@ typedef struct tl_train_options {
     void *user;  // for both, which run on the calling thread
 } tl_train_options;
 
-#define TL_TRAIN_OPTIONS                                                                       \
+#define TL_TRAIN_DEFAULTS                                                                      \
     {                                                                                          \
         .size = sizeof(tl_train_options), .accumulation_steps = 1, .epochs = 3,                \
         .learning_rate = 5e-4, .schedule = "cosine", .warmup_ratio = 0.05, .max_grad_norm = 1, \

@@ -182,7 +182,7 @@ tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options
     self->sampling.end_tokens = guide ? guide->end_tokens : own->end_tokens;
     self->sampling.end_token_count = guide ? guide->end_token_count : own->end_token_count;
     self->sampling.processor = option_processor(options).function;
-    self->sampling.processor_context = option_processor(options).context;
+    self->sampling.processor_user = option_processor(options).context;
     TRY(read_breakers(self, engine->model, option_given(options, "dry_sequence_breakers"), error));
     if (tl_watermark_from_options(&self->watermark, options)) {
         self->sampling.watermark = &self->watermark;

@@ -63,11 +63,14 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
     self->finish_after = (size_t)option_integer(options, "finish_after", INT64_MAX);
     const answer_form *form = option_form(options);
     buffer notes = {0};
-    if (!buffer_printf(&notes, "%s%s", form && form->note ? form->note : "",
-                       tl_guide_notes(self->state->guide))) {
-        return FAIL_MEMORY(error);
+    bool noted = buffer_append_text(&notes, form && form->note ? form->note : "");
+    for (size_t i = 0; noted && tl_guide_note(self->state->guide, i); i++) {
+        noted = buffer_printf(&notes, "%s\n", tl_guide_note(self->state->guide, i));
     }
     self->notes = notes.data;
+    if (!noted) {
+        return FAIL_MEMORY(error);
+    }
     self->checks_calls = form && option_is(options, "unenforced", "warn");
     const char *schema = option_text(options, "schema", NULL);
     if (schema && option_is(options, "unenforced", "warn")) {

@@ -131,8 +131,8 @@ void tl_options_set_guide(tl_options *options, const tl_guide *guide) {
     options->guide = guide;
 }
 
-void tl_options_set_processor(tl_options *options, tl_logits_processor *processor, void *context) {
-    options->processor = (given_processor){processor, context};
+void tl_options_set_processor(tl_options *options, tl_logits_processor *processor, void *user) {
+    options->processor = (given_processor){processor, user};
 }
 
 // Parsing would round a schema's numbers, and refuse a key of 64 bits.

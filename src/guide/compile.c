@@ -51,14 +51,14 @@ void tl_guide_free(tl_guide *guide) {
     terms_free(guide->pool);
     lock_end(&guide->lock);
     free(guide->fixed_mask);
-    buffer_free(&guide->notes);
+    interner_free(&guide->notes);
     free(guide->name);
     free(guide->end_tokens);
     free(guide);
 }
 
-const char *tl_guide_notes(const tl_guide *guide) {
-    return guide->notes.data ? guide->notes.data : "";
+const char *tl_guide_note(const tl_guide *guide, size_t index) {
+    return index < guide->notes.count ? interner_key(&guide->notes, (uint32_t)index, NULL) : NULL;
 }
 
 size_t tl_guide_mask_words(const tl_guide *guide) {
@@ -313,8 +313,8 @@ tl_status tl_guide_from_tokens(tl_guide **out, const tl_tokenizer *tokenizer,
 }
 
 tl_status tl_guide_from_callback(tl_guide **out, const tl_tokenizer *tokenizer,
-                                 tl_guide_callback *callback, void *context,
+                                 tl_guide_callback *callback, void *user,
                                  const tl_guide_options *options, tl_error *error) {
-    const source from = {"callback", .callback = callback, .context = context};
+    const source from = {"callback", .callback = callback, .context = user};
     return guide_new(out, tokenizer, &from, options, error);
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/lock.h"
+#include "base/map.h"
 #include "chat/answer_form.h"
 #include "guide/budget/finisher.h"
 #include "guide/mask/cache.h"
@@ -17,7 +18,7 @@ struct tl_guide {
     tl_token *end_tokens;
     size_t end_token_count;
     char *name;
-    buffer notes;
+    interner notes;
 
     // A guide has either a callback...
     tl_guide_callback *callback;

@@ -128,7 +128,7 @@ tl_status guide_start_answer(tl_guide_state **out, const tl_guide *guide, size_t
     return TL_OK;
 }
 
-tl_status tl_guide_clone(tl_guide_state **out, const tl_guide_state *state, tl_error *error) {
+tl_status tl_guide_fork(tl_guide_state **out, const tl_guide_state *state, tl_error *error) {
     const size_t count = state->tokens.count;
     const step *last = current_step(state);
     tl_guide_state *self = state_new(state->guide, state->max_tokens, count);

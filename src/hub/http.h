@@ -11,7 +11,7 @@
 typedef struct http_client {
     void *curl;
     network_settings settings;
-    tl_progress_callback progress;
+    tl_progress_callback *progress;
     void *user;
     bool has_reached_hub;
 } http_client;

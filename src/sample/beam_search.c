@@ -45,15 +45,15 @@ static tl_status pack(tl_beam **out, const beams *search, tl_error *error) {
 }
 
 tl_status tl_beam_search(tl_beam **out, size_t *count, const tl_token *prompt, size_t prompt_count,
-                         tl_logits_callback *callback, void *context, size_t width,
-                         const tl_beam_settings *settings, tl_error *error) {
+                         tl_logits_callback *callback, void *user, size_t width,
+                         const tl_beam_options *options, tl_error *error) {
     *out = NULL;
     TRY(row_check_size(width, error));
     beams search = {0};
-    caller self = {&search, callback, context, calloc(width, sizeof(float)), width};
+    caller self = {&search, callback, user, calloc(width, sizeof(float)), width};
     const beam_owner owner = {&self, .score = ask};
     tl_status status = self.logits
-                           ? beams_start(&search, settings, &owner, prompt, prompt_count, error)
+                           ? beams_start(&search, options, &owner, prompt, prompt_count, error)
                            : FAIL_MEMORY(error);
     while (status == TL_OK && search.live_count > 0) {
         status = beams_step(&search, error);

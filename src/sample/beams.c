@@ -15,17 +15,17 @@ typedef struct beam_candidate {
     double steered;
 } beam_candidate;
 
-static tl_status check_settings(const tl_beam_settings *it, tl_error *error) {
+static tl_status check_settings(const tl_beam_options *it, tl_error *error) {
     if (it->size != sizeof *it) {
-        return FAIL(error, TL_ERR_ARGUMENT, "tl_beam_settings.size must be its sizeof");
+        return FAIL(error, TL_ERR_ARGUMENT, "tl_beam_options.size must be its sizeof");
     }
-    if (it->beams < 1 || it->beams > MAX_BEAMS || it->max_tokens < 1) {
+    if (it->num_beams < 1 || it->num_beams > MAX_BEAMS || it->max_tokens < 1) {
         return FAIL(error, TL_ERR_ARGUMENT, "a search takes 1 to %d beams and at least one token",
                     MAX_BEAMS);
     }
-    if (it->groups > 0 && it->beams % it->groups != 0) {
+    if (it->num_beam_groups > 0 && it->num_beams % it->num_beam_groups != 0) {
         return FAIL(error, TL_ERR_ARGUMENT, "num_beam_groups, %zu, must divide num_beams, %zu",
-                    it->groups, it->beams);
+                    it->num_beam_groups, it->num_beams);
     }
     if (!(it->diversity_penalty >= 0 && it->diversity_penalty <= 1e6 && it->length_penalty >= -10 &&
           it->length_penalty <= 10)) {
@@ -41,13 +41,13 @@ static tl_token *copy_tokens(const tl_token *tokens, size_t count) {
     return copy && count > 0 ? memcpy(copy, tokens, count * sizeof *copy) : copy;
 }
 
-tl_status beams_start(beams *self, const tl_beam_settings *settings, const beam_owner *owner,
+tl_status beams_start(beams *self, const tl_beam_options *settings, const beam_owner *owner,
                       const tl_token *prompt, size_t count, tl_error *error) {
     TRY(check_settings(settings, error));
-    const size_t width = settings->beams;
+    const size_t width = settings->num_beams;
     *self = (beams){*settings, *owner, .prompt_count = count};
-    self->settings.groups = MAX(settings->groups, 1);
-    self->group_size = width / self->settings.groups;
+    self->settings.num_beam_groups = MAX(settings->num_beam_groups, 1);
+    self->group_size = width / self->settings.num_beam_groups;
     self->offered = 2 * width + settings->end_token_count;
     self->live = calloc(width, sizeof(beam));
     self->next = calloc(width, sizeof(beam));
@@ -85,7 +85,7 @@ void beams_free(beams *self) {
 }
 
 static double score_of(const beams *self, const beam *it) {
-    const tl_beam_settings *settings = &self->settings;
+    const tl_beam_options *settings = &self->settings;
     const double count = (double)(it->count - self->prompt_count);
     const double length = settings->gnmt ? (5 + count) / 6 : count;
     const double sum = settings->rules == TL_RULES_TRANSFORMERS ? it->steered : it->sum;
@@ -217,7 +217,7 @@ tl_status beams_step(beams *self, tl_error *error) {
         TRY(self->owner.score(self->owner.context, i, self->offers + i * self->offered,
                               &self->offer_counts[i], error));
     }
-    for (size_t group = 0; group < self->settings.groups; group++) {
+    for (size_t group = 0; group < self->settings.num_beam_groups; group++) {
         TRY(step_group(self, group, error));
     }
     take_next(self);

@@ -31,7 +31,7 @@ typedef struct beam_owner {
 
 // Starts as {0}.
 typedef struct beams {
-    tl_beam_settings settings;
+    tl_beam_options settings;
     beam_owner owner;
     size_t prompt_count;
     size_t group_size;
@@ -49,7 +49,7 @@ typedef struct beams {
 } beams;
 
 // Begins with one live beam, the prompt, which has no cargo. `self` must be freed in any case.
-tl_status beams_start(beams *self, const tl_beam_settings *settings, const beam_owner *owner,
+tl_status beams_start(beams *self, const tl_beam_options *settings, const beam_owner *owner,
                       const tl_token *prompt, size_t count, tl_error *error);
 
 tl_status beams_step(beams *self, tl_error *error);

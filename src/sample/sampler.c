@@ -71,7 +71,7 @@ tl_status sampler_penalize(float *logits, tl_sampler *sampler, const tl_sampling
                          error));
     watermark_logits(logits, &sampler->green, sampling, history);
     if (sampling->processor &&
-        !sampling->processor(sampling->processor_context, logits, count, history)) {
+        !sampling->processor(sampling->processor_user, logits, count, history)) {
         return FAIL(error, TL_ERR_CANCELLED, "the logits processor failed");
     }
     return TL_OK;

@@ -100,8 +100,8 @@ tl_status tl_tokenizer_load(tl_tokenizer **out, const char *path,
     return load(out, path, (fragment){.data = ""}, options, error);
 }
 
-tl_status tl_tokenizer_load_memory(tl_tokenizer **out, const char *text, size_t size,
-                                   const tl_tokenizer_options *options, tl_error *error) {
+tl_status tl_tokenizer_from_text(tl_tokenizer **out, const char *text, size_t size,
+                                 const tl_tokenizer_options *options, tl_error *error) {
     return load(out, NULL, (fragment){.data = size > 0 ? text : "", .size = size}, options, error);
 }
 

@@ -138,14 +138,14 @@ static tl_status train(medusa_run *self, const tl_medusa_options *given, const c
 tl_status tl_train_medusa(const tl_model *model, const char *data, const char *out,
                           const tl_train_options *options, const tl_medusa_options *medusa_options,
                           tl_error *error) {
-    static const tl_medusa_options DEFAULTS = TL_MEDUSA_OPTIONS;
+    static const tl_medusa_options DEFAULTS = TL_MEDUSA_DEFAULTS;
     const tl_medusa_options *given = medusa_options ? medusa_options : &DEFAULTS;
     if (given->size != sizeof *given) {
-        return FAIL(error, TL_ERR_ARGUMENT, "start the Medusa options from TL_MEDUSA_OPTIONS");
+        return FAIL(error, TL_ERR_ARGUMENT, "start the Medusa options from TL_MEDUSA_DEFAULTS");
     }
     TRY(check_range("heads", given->heads, 1, MEDUSA_MAX_HEADS, error));
     TRY(check_range("shortlist", given->shortlist, 1, INT32_MAX, error));
-    tl_train_options usual = TL_TRAIN_OPTIONS;
+    tl_train_options usual = TL_TRAIN_DEFAULTS;
     usual.learning_rate = TL_MEDUSA_LEARNING_RATE;
     usual.epochs = TL_MEDUSA_EPOCHS;
     medusa_run self = {0};

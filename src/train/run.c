@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "train/run_folder.h"
 
-static const tl_train_options DEFAULTS = TL_TRAIN_OPTIONS;
+static const tl_train_options DEFAULTS = TL_TRAIN_DEFAULTS;
 
 tl_status check_range(const char *name, double value, double lowest, double highest,
                       tl_error *error) {

@@ -38,8 +38,8 @@ static inline void add_rank(ranks *self, const char *bytes, size_t size) {
 static inline tl_tokenizer *load_ranks(ranks *self) {
     tl_tokenizer *tokenizer = NULL;
     const tl_tokenizer_options options = {sizeof options, .pattern = "gpt2"};
-    ASSERT_OK(tl_tokenizer_load_memory(&tokenizer, self->lines.data + 1, self->lines.size - 1,
-                                       &options, &error));
+    ASSERT_OK(tl_tokenizer_from_text(&tokenizer, self->lines.data + 1, self->lines.size - 1,
+                                     &options, &error));
     buffer_free(&self->lines);
     return tokenizer;
 }

@@ -37,7 +37,7 @@ TEST(a_longer_text_is_found_if_it_has_fewer_tokens) {
     assert_allowed(at, tokenizer, 0, WORDS("positive"));
     take(at, tokenizer, WORDS("positive"));
     tl_guide_state *copy = NULL;
-    ASSERT_OK(tl_guide_clone(&copy, at, &error));
+    ASSERT_OK(tl_guide_fork(&copy, at, &error));
     tl_guide_state_free(at);
     assert_allowed(copy, tokenizer, 0, WORDS("-"));
     take(copy, tokenizer, WORDS("-", "certain", "<end>"));

@@ -69,8 +69,12 @@ static tl_status compile(const char *schema, tl_error *error) {
 
 static void expect_note(const char *schema, const tl_guide_options *options, const char *words) {
     tl_guide *guide = schema_guide(vocabulary, schema, options);
-    if (!strstr(tl_guide_notes(guide), words)) {
-        fail_msg("\"%s\" is not in the notes: %s", words, tl_guide_notes(guide));
+    size_t index = 0;
+    while (tl_guide_note(guide, index) && !strstr(tl_guide_note(guide, index), words)) {
+        index++;
+    }
+    if (!tl_guide_note(guide, index)) {
+        fail_msg("\"%s\" is in none of the %zu notes", words, index);
     }
     tl_guide_free(guide);
 }

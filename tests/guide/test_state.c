@@ -49,7 +49,7 @@ TEST(rolling_back_and_cloning_leave_other_paths_alone) {
     tl_guide_state *at = start_and_release(guide, TL_NO_BUDGET);
     take(at, tokenizer, WORDS("c", "a"));
     tl_guide_state *copy = NULL;
-    ASSERT_OK(tl_guide_clone(&copy, at, &error));
+    ASSERT_OK(tl_guide_fork(&copy, at, &error));
     ASSERT_FAILS(tl_guide_roll_back(at, 3, &error), TL_ERR_ARGUMENT, "3 tokens of 2");
     ASSERT_OK(tl_guide_roll_back(at, 2, &error));
     take(at, tokenizer, WORDS("r", "a"));

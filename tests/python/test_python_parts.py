@@ -52,7 +52,7 @@ def test_a_guide_state_copies_rolls_back_and_refuses(model):
     state = tokenloom.Guide(tokenizer, regex="ab").start()
     assert tokenizer.decode(drafts.from_guide(state, 5)) == "ab"
     state.advance(a)
-    other = state.copy()
+    other = state.fork()
     with pytest.raises(tokenloom.InvalidError):
         state.advance(a)
     state.advance(b)

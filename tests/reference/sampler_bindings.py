@@ -29,7 +29,7 @@ class Sampling(ctypes.Structure):
         ("dry_tokenizer", c_void_p),
         ("watermark", c_void_p),
         ("processor", c_void_p),
-        ("processor_context", c_void_p),
+        ("processor_user", c_void_p),
         ("min_tokens", c_size_t),
         ("end_tokens", ctypes.POINTER(c_int32)),
         ("end_token_count", c_size_t),

@@ -125,7 +125,7 @@ static bool scale(void *factor, float *logits, size_t count, const tl_history *h
 TEST(a_processor_comes_after_the_bias_and_before_the_bans) {
     const tl_sampling *sampling =
         WITH(.logit_bias = &(tl_logit_bias){0, 2}, .logit_bias_count = 1, .processor = scale,
-             .processor_context = &(float){-3}, .no_repeat_ngram_size = 1);
+             .processor_user = &(float){-3}, .no_repeat_ngram_size = 1);
     assert_rows_equal(adjusted(ROW(1, 1, 2), sampling, SEEN(0, 1)), ROW(-9, BANNED, -6));
     assert_int_equal(chosen(ROW(1, 1, 2), sampling, SEEN(0, 1), 0), 2);
     tl_token token = 0;

@@ -8,7 +8,7 @@
 #include "tokenloom/search.h"
 
 #define ROW(...) ((const float[]){__VA_ARGS__})
-#define SETTINGS(...) (&(tl_beam_settings){.size = sizeof(tl_beam_settings), __VA_ARGS__})
+#define SETTINGS(...) (&(tl_beam_options){.size = sizeof(tl_beam_options), __VA_ARGS__})
 
 // A row of logits for each last token.
 typedef struct table {
@@ -23,13 +23,13 @@ static bool look_up(void *context, const tl_token *tokens, size_t count, float *
 }
 
 static tl_status try_search(tl_beam **out, size_t *count, table model,
-                            const tl_beam_settings *settings, tl_error *error) {
+                            const tl_beam_options *settings, tl_error *error) {
     return tl_beam_search(out, count, (tl_token[]){0}, 1, look_up, &model, model.width, settings,
                           error);
 }
 
 // `expected` has a digit for each token, and a space after each beam. Gives the best score.
-static double assert_beams(table model, const tl_beam_settings *settings, const char *expected) {
+static double assert_beams(table model, const tl_beam_options *settings, const char *expected) {
     tl_beam *found = NULL;
     size_t count = 0;
     ASSERT_OK(try_search(&found, &count, model, settings, &error));
@@ -50,16 +50,17 @@ static double assert_beams(table model, const tl_beam_settings *settings, const 
 static const table LURE = {2, {{2, 1.9F}, {5, 0}}};
 
 TEST(beams_find_what_greedy_misses) {
-    assert_beams(LURE, SETTINGS(.beams = 1, .max_tokens = 2), "00 ");
-    const double score = assert_beams(LURE, SETTINGS(.beams = 2, .max_tokens = 2), "10 00 ");
+    assert_beams(LURE, SETTINGS(.num_beams = 1, .max_tokens = 2), "00 ");
+    const double score = assert_beams(LURE, SETTINGS(.num_beams = 2, .max_tokens = 2), "10 00 ");
     assert_float_equal(score, -0.751, 1e-3);
 }
 
 TEST(both_length_penalties_divide_the_sum) {
-    const double plain =
-        assert_beams(LURE, SETTINGS(.beams = 2, .max_tokens = 2, .length_penalty = 1), "10 00 ");
+    const double plain = assert_beams(
+        LURE, SETTINGS(.num_beams = 2, .max_tokens = 2, .length_penalty = 1), "10 00 ");
     const double gnmt = assert_beams(
-        LURE, SETTINGS(.beams = 2, .max_tokens = 2, .length_penalty = 2, .gnmt = true), "10 00 ");
+        LURE, SETTINGS(.num_beams = 2, .max_tokens = 2, .length_penalty = 2, .gnmt = true),
+        "10 00 ");
     assert_float_equal(plain, -0.751 / 2, 1e-3);
     assert_float_equal(gnmt, -0.751 * 36 / 49, 1e-3);
 }
@@ -67,8 +68,8 @@ TEST(both_length_penalties_divide_the_sum) {
 // Ending at once has a chance of 0.55, and each token after 1 is all but certain.
 TEST(the_paper_stops_at_enough_ended_beams_and_transformers_when_none_can_do_better) {
     const table model = {3, {{-99, 0, 0.2F}, {-99, 9, 0}}};
-    tl_beam_settings *settings = SETTINGS(.beams = 2, .max_tokens = 4, .length_penalty = 1,
-                                          .end_tokens = (tl_token[]){2}, .end_token_count = 1);
+    tl_beam_options *settings = SETTINGS(.num_beams = 2, .max_tokens = 4, .length_penalty = 1,
+                                         .end_tokens = (tl_token[]){2}, .end_token_count = 1);
     assert_beams(model, settings, "2 12 ");
     settings->rules = TL_RULES_TRANSFORMERS;
     assert_beams(model, settings, "1111 2 ");
@@ -76,26 +77,29 @@ TEST(the_paper_stops_at_enough_ended_beams_and_transformers_when_none_can_do_bet
 
 TEST(later_groups_avoid_the_picks_of_earlier_ones) {
     const table model = {4, {{0, -1, -2, -3}}};
+    assert_beams(
+        model,
+        SETTINGS(.num_beams = 3, .num_beam_groups = 3, .max_tokens = 1, .diversity_penalty = 100),
+        "0 1 2 ");
+    assert_beams(
+        model,
+        SETTINGS(.num_beams = 3, .num_beam_groups = 3, .max_tokens = 1, .diversity_penalty = 0.6),
+        "0 0 1 ");
     assert_beams(model,
-                 SETTINGS(.beams = 3, .groups = 3, .max_tokens = 1, .diversity_penalty = 100),
-                 "0 1 2 ");
-    assert_beams(model,
-                 SETTINGS(.beams = 3, .groups = 3, .max_tokens = 1, .diversity_penalty = 0.6),
-                 "0 0 1 ");
-    assert_beams(model,
-                 SETTINGS(.beams = 3, .groups = 3, .max_tokens = 1, .diversity_penalty = 1.5,
-                          .rules = TL_RULES_TRANSFORMERS),
+                 SETTINGS(.num_beams = 3, .num_beam_groups = 3, .max_tokens = 1,
+                          .diversity_penalty = 1.5, .rules = TL_RULES_TRANSFORMERS),
                  "0 1 0 ");
 }
 
 TEST(a_search_refuses_bad_settings_and_can_be_stopped) {
     tl_beam *found = NULL;
     size_t count = 0;
-    ASSERT_FAILS(try_search(&found, &count, LURE,
-                            SETTINGS(.beams = 4, .groups = 3, .max_tokens = 1), &error),
-                 TL_ERR_ARGUMENT, "must divide");
+    ASSERT_FAILS(
+        try_search(&found, &count, LURE,
+                   SETTINGS(.num_beams = 4, .num_beam_groups = 3, .max_tokens = 1), &error),
+        TL_ERR_ARGUMENT, "must divide");
     ASSERT_FAILS(try_search(&found, &count, (table){1, {{100}}},
-                            SETTINGS(.beams = 1, .max_tokens = 1), &error),
+                            SETTINGS(.num_beams = 1, .max_tokens = 1), &error),
                  TL_ERR_CANCELLED, "stop");
 }
 

@@ -13,7 +13,7 @@ static const char *write_text(const char *name, const char *text) {
 
 static tl_tokenizer *from_text(const char *text, const tl_tokenizer_options *options) {
     tl_tokenizer *tokenizer = NULL;
-    ASSERT_OK(tl_tokenizer_load_memory(&tokenizer, text, strlen(text), options, &error));
+    ASSERT_OK(tl_tokenizer_from_text(&tokenizer, text, strlen(text), options, &error));
     return tokenizer;
 }
 
@@ -90,10 +90,8 @@ TEST(a_tokenizer_json_loads_from_memory) {
     assert_once(from_text("{\"model\":{\"vocab\":" VOCAB ",\"merges\":[\"h i\"]}}", NULL), "hih",
                 "2 0 ");
     tl_tokenizer *tokenizer = NULL;
-    ASSERT_FAILS(tl_tokenizer_load_memory(&tokenizer, "{", 1, NULL, &error), TL_ERR_FORMAT,
-                 "line 1");
-    ASSERT_FAILS(tl_tokenizer_load_memory(&tokenizer, NULL, 0, NULL, &error), TL_ERR_FORMAT,
-                 "empty");
+    ASSERT_FAILS(tl_tokenizer_from_text(&tokenizer, "{", 1, NULL, &error), TL_ERR_FORMAT, "line 1");
+    ASSERT_FAILS(tl_tokenizer_from_text(&tokenizer, NULL, 0, NULL, &error), TL_ERR_FORMAT, "empty");
 }
 
 static const char *pair_folder(const char *settings) {

@@ -106,7 +106,7 @@ TEST(every_target_is_in_one_block_of_one_split) {
         buffer_printf(&lines, "{\"prompt\": \"%0*d\", \"completion\": \"%0*d\"}\n", 1 + i, 0, 3, i);
     }
     tl_model *model = load_tiny("llama", NULL);
-    tl_train_options options = TL_TRAIN_OPTIONS;
+    tl_train_options options = TL_TRAIN_DEFAULTS;
     options.context = 16;
     options.eval_ratio = 0.25;
     dataset data;

@@ -4,7 +4,7 @@
 enum { BUCKETS = 8, STEPS = 20 };
 
 static tl_train_options options_of(const json_t *all) {
-    tl_train_options options = TL_TRAIN_OPTIONS;
+    tl_train_options options = TL_TRAIN_DEFAULTS;
     options.threads = 1;
     options.learning_rate = number_of(all, "learning_rate");
     options.weight_decay = number_of(all, "weight_decay");

@@ -11,7 +11,7 @@ static const tl_tuning_options ALL_LINEAR = {sizeof ALL_LINEAR, .target_modules 
 
 static tl_trainer *start(const tl_model *model, const tl_tuning_options *tuning, int threads,
                          const char *isa) {
-    tl_train_options options = TL_TRAIN_OPTIONS;
+    tl_train_options options = TL_TRAIN_DEFAULTS;
     options.threads = threads;
     options.isa = isa;
     tl_trainer *trainer = NULL;

@@ -74,7 +74,11 @@ export class Tokenizer extends Handle {
 export class Guide extends Handle {
   /** What the user should be told, such as a keyword that is not enforced. */
   get notes() {
-    return this.runtime.string(this.c.tl_guide_notes(this.address)).split("\n").slice(0, -1);
+    const notes = [];
+    while (this.c.tl_guide_note(this.address, notes.length)) {
+      notes.push(this.runtime.string(this.c.tl_guide_note(this.address, notes.length)));
+    }
+    return notes;
   }
 
   /**

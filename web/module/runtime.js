@@ -4,7 +4,7 @@ const ERROR_BYTES = 1028;
 const MESSAGE_OFFSET = 4;
 const STATUS_NAMES = [
   "ok", "memory", "argument", "io", "format", "unsupported", "limit", "context", "network",
-  "cancelled", "no_token", "invalid",
+  "cancelled", "no_token", "invalid", "device",
 ];
 const WASI_BAD_DESCRIPTOR = 8;
 const WASI_NOT_IMPLEMENTED = 52;

@@ -16,7 +16,7 @@ export class Tokenloom {
   /** @param {string} text of a `tokenizer.json`, or of a known tiktoken rank file */
   tokenizer(text) {
     const { runtime } = this;
-    const address = runtime.make(runtime.c.tl_tokenizer_load_memory, ...sized(text), 0);
+    const address = runtime.make(runtime.c.tl_tokenizer_from_text, ...sized(text), 0);
     return new Tokenizer(runtime, address);
   }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _options
 from ._arrays import Booleans, Floats, address, floats, ids
-from ._native import call, create, fetch, ffi, library, natural, text_of, utf8
+from ._native import call, create, fetch, ffi, library, listed, natural, text_of, utf8
 from ._tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Guide:
     @property
     def notes(self) -> list[str]:
         """What the user should be told, such as a keyword that is not enforced."""
-        return text_of(library.tl_guide_notes(self._pointer)).splitlines()
+        return [text_of(note) for note in listed(partial(library.tl_guide_note, self._pointer))]
 
     def start(self, max_tokens: int | None = None) -> GuideState:
         """Starts an output that will be complete within `max_tokens`, or raises LimitError."""
@@ -110,10 +111,10 @@ class GuideState:
         with self._lock:
             call(library.tl_guide_roll_back, self._pointer, natural(count, "count"))
 
-    def copy(self) -> GuideState:
+    def fork(self) -> GuideState:
         needs = self.guide._pointer
         with self._lock:
-            state = create("tl_guide_state", library.tl_guide_clone, self._pointer, needs=needs)
+            state = create("tl_guide_state", library.tl_guide_fork, self._pointer, needs=needs)
         return GuideState(self.guide, state)
 
     __copy__ = copy

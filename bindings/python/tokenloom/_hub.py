@@ -34,7 +34,7 @@ def pull(
         progress(text_of(file), done, total)
 
     branch = c_string(revision, "revision")
-    with Callback("tl_progress_callback", report).raising() as callback:
+    with Callback("tl_progress_callback *", report).raising() as callback:
         options = sized(
             "tl_hub_options", revision=branch, progress=callback, skip_weights=skip_weights
         )

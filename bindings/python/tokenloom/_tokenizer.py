@@ -57,7 +57,7 @@ class Tokenizer:
     def from_json(cls, text: str) -> Tokenizer:
         """From the text of a tokenizer.json."""
         data = utf8(text, "text")
-        load = library.tl_tokenizer_load_memory
+        load = library.tl_tokenizer_from_text
         return cls._of(create("tl_tokenizer", load, data, len(data), ffi.NULL))
 
     def __len__(self) -> int:

@@ -101,9 +101,9 @@ def beam_search(
     width = natural(vocabulary_size, "vocabulary_size")
     start, ends = address(ids(prompt, "prompt")), address(ids(end_tokens, "end_tokens"))
     settings = sized(
-        "tl_beam_settings",
-        beams=natural(num_beams, "num_beams"),
-        groups=natural(num_beam_groups, "num_beam_groups"),
+        "tl_beam_options",
+        num_beams=natural(num_beams, "num_beams"),
+        num_beam_groups=natural(num_beam_groups, "num_beam_groups"),
         max_tokens=natural(max_tokens, "max_tokens"),
         diversity_penalty=diversity_penalty if num_beam_groups > 1 else 0,
         length_penalty=length_penalty,

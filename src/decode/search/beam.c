@@ -16,7 +16,7 @@ typedef struct cargo {
 } cargo;
 
 typedef struct searching {
-    tl_beam_settings settings;
+    tl_beam_options settings;
     beams beams;
 } searching;
 
@@ -42,10 +42,10 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
     strategy *plan = &request->strategy;
     const generation_settings *own = &engine->model->generation;
     const size_t count = (size_t)option_integer(options, "num_beams", 1);
-    ((searching *)plan->memory)->settings = (tl_beam_settings){
-        .size = sizeof(tl_beam_settings),
-        .beams = count,
-        .groups = (size_t)option_integer(options, "num_beam_groups", 1),
+    ((searching *)plan->memory)->settings = (tl_beam_options){
+        .size = sizeof(tl_beam_options),
+        .num_beams = count,
+        .num_beam_groups = (size_t)option_integer(options, "num_beam_groups", 1),
         .diversity_penalty = option_number(options, "diversity_penalty", 1),
         .length_penalty = option_number(options, "length_penalty", 1),
         .gnmt = option_is(options, "length_penalty_form", "gnmt"),
@@ -121,7 +121,7 @@ static tl_status branch(void *context, beam *child, const beam *parent, tl_error
     }
     bool over = false;
     if (at.guide) {
-        TRY(tl_guide_clone(&own->guide, at.guide, error));
+        TRY(tl_guide_fork(&own->guide, at.guide, error));
         TRY(tl_guide_advance(own->guide, token, error));
         TRY(guidance_is_closed(&over, own->guide, memory, error));
     } else if (child->count - request->prompt_count >= request->chooser.sampling.min_tokens) {

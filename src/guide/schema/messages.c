@@ -73,7 +73,8 @@ static bool is_news(schema_source *self, const void *topic, size_t size) {
 static void add_note(schema_source *self, origin about, const char *text) {
     tl_error line = {0};
     describe(&line, TL_OK, self, about, text);
-    source_allocated(self, buffer_printf(&self->report->notes, "%s\n", line.message));
+    const size_t size = strlen(line.message) + 1;
+    source_allocated(self, interner_add(&self->report->notes, line.message, size) != MAP_NONE);
 }
 
 void source_note(schema_source *self, const char *topic, origin about, const char *format, ...) {

@@ -214,7 +214,7 @@ tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *po
                            const char *text, size_t size, const char *name, bool relax,
                            tl_error *error) {
     *out = (shape_graph){0};
-    *report = (normalize_report){0};
+    *report = (normalize_report){.notes = report->notes};
     const schema_source source = {name, relax, .report = report, .error = error};
     return work_on(build_graph, out, source, pool, text, size);
 }
@@ -226,6 +226,6 @@ tl_status schema_fail_as_empty(terms *pool, const char *text, size_t size, const
     shape_graph graph = {0};
     const tl_status status = work_on(blame_empty_part, &graph, source, pool, text, size);
     shape_graph_free(&graph);
-    buffer_free(&unused.notes);
+    interner_free(&unused.notes);
     return status;
 }

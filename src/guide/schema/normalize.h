@@ -2,11 +2,12 @@
 #ifndef GUIDE_SCHEMA_NORMALIZE_H
 #define GUIDE_SCHEMA_NORMALIZE_H
 
+#include "base/map.h"
 #include "guide/schema/shape.h"
 
 typedef struct normalize_report {
-    buffer notes;  // for the user, each ending in a newline
-    bool relaxed;  // a keyword was left out, so a document may be invalid
+    interner notes;  // for the user, each with its NUL; those that it holds stay
+    bool relaxed;    // a keyword was left out, so a document may be invalid
 } normalize_report;
 
 // The graph holds valid documents only. A keyword that cannot be enforced fails with

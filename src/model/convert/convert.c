@@ -96,8 +96,7 @@ static tl_status start(conversion *self, const char *out, const tl_convert_optio
     return check_output(self);
 }
 
-tl_status tl_model_check_conversion(const char *out, const tl_convert_options *options,
-                                    tl_error *error) {
+tl_status tl_convert_check(const char *out, const tl_convert_options *options, tl_error *error) {
     conversion self;
     return start(&self, out, options, error);
 }
