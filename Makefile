@@ -60,7 +60,7 @@ python: all
 	.venv/bin/python bindings/python/generate.py build/libtokenloom.so build/python/tokenloom --link
 
 wheel:
-	@scripts/setup build wheel
+	@scripts/setup build wheel vulkan
 	scripts/wheel
 
 test-python: all wheel

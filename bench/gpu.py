@@ -142,7 +142,11 @@ def main() -> int:
     parser.add_argument("--layers", type=int, default=32, help="fewer for a small card")
     parser.add_argument("--bandwidth", type=float, help="GB/s; default: a copy under CUDA")
     arguments = parser.parse_args()
-    subprocess.run([COMMAND, "inspect", "--devices"], check=True)
+    listing = json.loads(subprocess.check_output([COMMAND, "inspect", "--devices", "--json"]))
+    cards = [it for it in listing["devices"][1:] if it["kind"] != "software" and not it["lacks"]]
+    if not cards:
+        sys.exit("there is no GPU to time; tokenloom inspect --devices says why")
+    print(*(f"{it['device']}: {it['name']}" for it in cards), sep="\n")
     peer = has_peer()
     copied = copy_bandwidth() if peer else None
     bandwidth = arguments.bandwidth or copied

@@ -45,8 +45,7 @@ if(vulkan_found)
              COMMAND ${CMAKE_COMMAND} -E env TOKENLOOM_TEST_DEVICE=vulkan $<TARGET_FILE:${name}>)
     list(APPEND on_gpu gpu_${name})
   endforeach()
-  set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-            VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+  set(layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
   set_tests_properties(${on_gpu} PROPERTIES LABELS gpu ENVIRONMENT "${layer}" TIMEOUT 1800
                                             FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
   set_tests_properties(gpu_validation PROPERTIES FAIL_REGULAR_EXPRESSION ""

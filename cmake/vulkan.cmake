@@ -30,9 +30,10 @@ function(choose_gpu_sources list)
   foreach(shader ${shaders})
     get_filename_component(name ${shader} NAME_WE)
     set(output ${PROJECT_BINARY_DIR}/shaders/${name}.inc)
+    # Unoptimised, since that may reorder floats, and drivers optimise anyway.
     add_custom_command(
       OUTPUT ${output}
-      COMMAND ${GLSLC} --target-env=vulkan1.3 -O -Werror -mfmt=c -o ${output} ${shader}
+      COMMAND ${GLSLC} --target-env=vulkan1.3 -O0 -Werror -mfmt=c -o ${output} ${shader}
       DEPENDS ${shader} ${included}
       VERBATIM)
     list(APPEND ${list} ${output})

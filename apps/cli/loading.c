@@ -84,6 +84,9 @@ int load(loaded *out, const arguments *given) {
     for (size_t i = 0; tl_model_note(out->model, i); i++) {
         note("%s", tl_model_note(out->model, i));
     }
+    for (size_t i = 0; tl_engine_note(out->engine, i); i++) {
+        note("%s", tl_engine_note(out->engine, i));
+    }
     return EXIT_DONE;
 }
 

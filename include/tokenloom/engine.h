@@ -48,6 +48,10 @@ TL_API void tl_engine_free(tl_engine *engine);
  *  the program. */
 TL_API const char *tl_engine_isa(const tl_engine *engine);
 
+/** Things that the user should be told, such as that the GPU is software: one line for each `index`
+ *  from 0, then NULL. The engine owns them. */
+TL_API const char *tl_engine_note(const tl_engine *engine, size_t index);
+
 /** The most tokens that a sequence, or a prompt with its answer, can hold. `kv_policy` streaming
  *  goes on past it, if its budget fits. */
 TL_API size_t tl_engine_context(const tl_engine *engine);

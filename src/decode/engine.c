@@ -12,7 +12,7 @@
 enum { DEFAULT_BATCH_SIZE = 256 };
 
 // A row costs hardly less in a larger pass, which would only hold up the streams for longer.
-enum { LEAST_CHUNK_SIZE = 32, CHUNK_ROWS_PER_THREAD = 16 };
+enum { LEAST_CHUNK_SIZE = 32, CHUNK_ROWS_PER_THREAD = 16, GPU_CHUNK_SIZE = 64 };
 
 const char *weights_of(const tl_model *model) {
     return model->weights ? model->weights : BLOCK_TRAITS[model->layers[0].query.weight.type].name;
@@ -66,20 +66,22 @@ static tl_status start(tl_engine *self, const tl_options *options, const tl_engi
     };
     TRY(cache_options_read(&settings, &self->context, self->model, options, error));
     self->self_extend = settings.self_extend;
-    self->chunk_size = MAX(LEAST_CHUNK_SIZE, CHUNK_ROWS_PER_THREAD * settings.threads);
     TRY(runner_new(&self->runner, self->model, &settings, error));
     device *on = runner_device(self->runner);
+    const bool on_gpu = on->memory > 0;
+    self->chunk_size =
+        on_gpu ? GPU_CHUNK_SIZE : MAX(LEAST_CHUNK_SIZE, CHUNK_ROWS_PER_THREAD * settings.threads);
     self->prefixes.cache = runner_cache(self->runner);
     const tl_tokenizer *tokenizer = self->model->tokenizer;
     TRY(choice_memory_start(&self->choosing, (size_t)shape->vocabulary_size,
                             tokenizer ? tl_tokenizer_size(tokenizer) : 0, error));
-    self->costs.prior =
-        strcmp(on->isa, "avx512") == 0 || strcmp(on->isa, "vulkan") == 0 ? 0.1 : 0.2;
+    self->costs.prior = on_gpu || strcmp(on->isa, "avx512") == 0 ? 0.1 : 0.2;
     TRY(adapters_load(&self->adapters, self->model, on, options, error));
     TRY(companion_start(&self->drafting, self, options, "draft_model", error));
     TRY(companion_start(&self->amateur, self, options, "amateur_model", error));
     TRY(medusa_load(&self->medusa, self->model, on, option_text(options, "medusa_heads", NULL),
                     error));
+    TRY(on->operations->finish(on, error));
     budget_start(self, options);
     TRY(record_settings(self, options, &settings, error));
     return prompt_cache_start(self, error);
@@ -137,6 +139,10 @@ void tl_engine_free(tl_engine *engine) {
 
 const char *tl_engine_isa(const tl_engine *engine) {
     return runner_device(engine->runner)->isa;
+}
+
+const char *tl_engine_note(const tl_engine *engine, size_t index) {
+    return index == 0 ? runner_device(engine->runner)->note : NULL;
 }
 
 size_t tl_engine_context(const tl_engine *engine) {

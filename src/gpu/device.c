@@ -7,6 +7,10 @@
 _Static_assert(sizeof(void *) == sizeof(uint64_t), "a pointer holds an address on the GPU");
 _Static_assert(GPU_BLOCK_BYTES <= sizeof(input_block), "an operand has room for the GPU's blocks");
 
+static const char SOFTWARE_NOTE[] =
+    "this Vulkan device is software, and far slower than device cpu; tokenloom inspect --devices "
+    "lists the others and what they lack";
+
 int32_t gpu_coding(block_type type) {
     if (!is_quantized(type)) {
         return (int32_t)element_bytes(type) * 8 | (type == BLOCK_BF16 ? CODING_BRAIN_FLOAT : 0);
@@ -152,7 +156,15 @@ static tl_status equip(gpu_device *self, const device_settings *settings, tl_err
     if (!beside) {
         TRY(stream_open(self->stream, settings->name, error));
     }
-    self->base.memory = self->stream->gpu.card.memory_bytes;
+    const card *chosen = &self->stream->gpu.card;
+    const uint32_t most_rows = chosen->properties.limits.maxComputeWorkGroupCount[1];
+    if ((uint32_t)settings->most_rows > most_rows) {
+        return FAIL(error, TL_ERR_LIMIT, "batch_size is %d, but the GPU takes %u rows at most",
+                    settings->most_rows, most_rows);
+    }
+    // The rest is for activations, the driver and the screen.
+    self->base.memory = chosen->memory_bytes / 8 * 7;
+    self->base.note = chosen->is_software ? SOFTWARE_NOTE : NULL;
     return TL_OK;
 }
 

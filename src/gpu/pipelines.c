@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "gpu/spirv.h"
 
 static const uint32_t ATTEND[] =
 #include "attend.inc"
@@ -64,15 +65,23 @@ static VkResult make_layout(pipelines *self, const gpu_context *gpu) {
     return result;
 }
 
+static VkResult make_module(VkShaderModule *out, const gpu_context *gpu, shader which) {
+    size_t count = SHADERS[which].size / sizeof(uint32_t);
+    uint32_t *words = spirv_forbid_contraction(SHADERS[which].words, &count);
+    const VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                           .codeSize = count * sizeof *words, .pCode = words};
+    const VkResult result = words ? gpu->vk.CreateShaderModule(gpu->device, &code, NULL, out)
+                                  : VK_ERROR_OUT_OF_HOST_MEMORY;
+    free(words);
+    return result;
+}
+
 static VkResult compile(VkPipeline *out, pipelines *self, const gpu_context *gpu,
                         const program *source) {
-    const VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                           .codeSize = SHADERS[source->shader].size,
-                                           .pCode = SHADERS[source->shader].words};
     VkShaderModule module = VK_NULL_HANDLE;
     VkResult result = self->layout ? VK_SUCCESS : make_layout(self, gpu);
     if (result == VK_SUCCESS) {
-        result = gpu->vk.CreateShaderModule(gpu->device, &code, NULL, &module);
+        result = make_module(&module, gpu, source->shader);
     }
     if (result != VK_SUCCESS) {
         return result;

@@ -64,7 +64,7 @@ static void grow(stream *self, gpu_buffer *full, buffer_use use, size_t used, si
         queue_forget(&self->queue);
         gpu_buffer_free(full, &self->gpu);
         if (gpu_buffer_new(full, &self->gpu, use, size, &self->failure) != TL_OK) {
-            error_prefix(&self->failure, "a pass needs a lower batch_size");
+            error_prefix(&self->failure, "the working memory, which grows with batch_size");
         }
     }
 }
@@ -117,7 +117,7 @@ static tl_status add_dispatch(stream *self, const program *what, const void *arg
                               grid groups, tl_error *error) {
     const uint32_t *most = self->gpu.card.properties.limits.maxComputeWorkGroupCount;
     if (groups.x > most[0] || groups.y > most[1] || groups.z > most[2]) {
-        return FAIL(error, TL_ERR_LIMIT, "a pass has too many rows for the GPU; lower batch_size");
+        return FAIL(error, TL_ERR_LIMIT, "the context is longer than the GPU can attend to");
     }
     if (!RESERVE(self->dispatches, self->capacity, self->count + 1)) {
         return FAIL_MEMORY(error);

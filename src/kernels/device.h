@@ -122,7 +122,8 @@ typedef struct device_operations {
 struct device {
     const device_operations *operations;
     const char *isa;
-    uint64_t memory;  // in bytes, if it has its own; else 0
+    uint64_t memory;   // the bytes for weights and pages, if it has its own; else 0
+    const char *note;  // NULL, or a line for the user
 };
 
 static inline tl_status device_hold_floats(device *self, const float *values, size_t count,

@@ -79,10 +79,12 @@ def test_a_prompt_cache_serves_only_the_device_that_wrote_it(on_gpu, models, tmp
 
 def test_each_listed_device_can_be_named_and_the_next_cannot(on_gpu, models):
     devices = report(on_gpu("inspect", "--devices", "--json"))["devices"]
-    usable = [each["device"] for each in devices[1:] if not each["lacks"]]
+    usable = [each for each in devices[1:] if not each["lacks"]]
     assert devices[0]["device"] == "cpu" and usable
     words = ["bench", models / "llama", "--json", "--prompt-tokens", 0, "--new-tokens", 1]
-    assert report(on_gpu(*words, "--device", usable[0].upper()))["isa"] == "vulkan"
+    named = on_gpu(*words, "--device", usable[0]["device"].upper())
+    assert report(named)["isa"] == "vulkan"
+    assert ("is software" in named.stderr) == (usable[0]["kind"] == "software")
     refused = on_gpu(*words, "--device", f"vulkan:{len(devices) - 1}")
     assert refused.returncode == 1 and f"the last GPU is {devices[-1]['device']}" in refused.stderr
 

@@ -154,6 +154,15 @@ TEST(a_full_gpu_fails_what_does_not_fit_and_then_goes_on) {
     rig_close(self);
 }
 
+TEST(working_memory_that_cannot_grow_ends_the_engine) {
+    rig self = rig_open("llama", "{\"device\": \"vulkan\"}");
+    json_decref(generate(self, PROMPT, "{\"max_tokens\": 2}"));
+    stream_of(self)->gpu.vk.AllocateMemory = refuse_memory;
+    assert_false(stream_prepare(stream_of(self), (stream_needs){.scratch = 100 << 20}));
+    assert_ends_with(self, submit(self, "a", "{}"), TL_ERR_MEMORY, "grows with batch_size: out of");
+    rig_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_picks_the_tokens_that_it_does_on_the_cpu),
@@ -161,6 +170,7 @@ int main(void) {
         cmocka_unit_test(a_step_is_one_submission_which_is_not_recorded_again),
         cmocka_unit_test(a_lost_device_ends_every_request_from_then_on_and_says_so),
         cmocka_unit_test(a_full_gpu_fails_what_does_not_fit_and_then_goes_on),
+        cmocka_unit_test(working_memory_that_cannot_grow_ends_the_engine),
     };
     return cmocka_run_group_tests(tests, write_heads, NULL);
 }

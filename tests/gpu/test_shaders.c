@@ -250,6 +250,29 @@ TEST(few_and_many_rows_are_multiplied) {
     }
 }
 
+static void project_first_rows(trial *t, const void *setting) {
+    const product_setting *s = setting;
+    const linear by = held_linear(t, s->type, s->outputs, s->columns, true);
+    const operand in = exact_input(t, 77, s->columns);
+    static const int COUNTS[] = {1, 2, 3, 11, 77};
+    float *out = room(t, sizeof(float) * 77 * s->outputs);
+    for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
+        t->run->project(t->on, &in, COUNTS[i], &(projection){&by, .out = out}, 1);
+        keep_result(t, out, (size_t)s->outputs);
+    }
+}
+
+TEST(a_row_has_the_same_bits_in_each_shader_that_a_batch_can_lead_to) {
+    static const block_type TYPES[] = {BLOCK_Q4_0, BLOCK_Q6_K, BLOCK_F16};
+    for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
+        const product_setting setting = {TYPES[i], 32, .columns = 4864};
+        const trial got = attempt(true, ANY_SHAPE, project_first_rows, &setting);
+        assert_true(fabsf(got.results[0]) > 0);
+        assert_memory_equal(got.results, got.results + 32, (got.count - 32) * sizeof(float));
+        arena_free(&memory);
+    }
+}
+
 static void expand_rows(trial *t, const void *setting) {
     const product_setting *s = setting;
     const operand in = exact_input(t, s->rows, s->columns);
@@ -423,11 +446,31 @@ TEST(the_cache_is_stored_attended_observed_and_compacted) {
         {{2, 2, 32, LAYERS, BLOCK_F32, true}, 32, .near_count = 60, .far_count = MOST_ROWS},
     };
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
-        // A driver may round to f16 towards zero.
         const block_type type = SETTINGS[i].shape.kv_type;
-        const double tolerance = type == BLOCK_F32 ? ROUNDING : type == BLOCK_F16 ? 2e-3 : ONE_CODE;
+        const double tolerance = type == BLOCK_F32 ? ROUNDING : type == BLOCK_F16 ? 1e-3 : ONE_CODE;
         compare_on(SETTINGS[i].shape, use_the_cache, &SETTINGS[i], tolerance);
     }
+}
+
+// With so many heads, the partials of all rows pass the scratch buffer, and go in several batches.
+static void attend_from_every_row(trial *t, const void *setting) {
+    const attention job = random_attention(t, setting);
+    kv_page **pages = poisoned_pages(t);
+    kv_place places[MOST_ROWS];
+    for (int i = 0; i < MOST_ROWS; i++) {
+        places[i] = (kv_place){pages, NULL, i, .row = i};
+    }
+    t->run->store(t->on, &job, places, MOST_ROWS);
+    const operand out = poisoned_operand(t, MOST_ROWS, t->shape.head_count * t->shape.head_size);
+    t->run->attend(t->on, &job, places, MOST_ROWS, &out);
+    for (size_t i = 0; i < MOST_ROWS; i++) {
+        keep_result(t, out.values + i * out.width, 8);
+    }
+}
+
+TEST(attention_is_split_to_fit_the_scratch_buffer) {
+    const attention_setting setting = {.shape = {280, 35, 2, LAYERS, .kv_type = BLOCK_F32}};
+    compare_on(setting.shape, attend_from_every_row, &setting, ROUNDING);
 }
 
 int main(void) {
@@ -439,10 +482,12 @@ int main(void) {
         cmocka_unit_test(every_type_is_embedded_kept_and_copied),
         cmocka_unit_test(every_type_is_multiplied_by_one_row),
         cmocka_unit_test(few_and_many_rows_are_multiplied),
+        cmocka_unit_test(a_row_has_the_same_bits_in_each_shader_that_a_batch_can_lead_to),
         cmocka_unit_test(rows_are_expanded_through_each_activation),
         cmocka_unit_test(a_matrix_is_split_to_fit_the_largest_buffer),
         cmocka_unit_test(rows_are_normalised_and_quantised),
         cmocka_unit_test(the_cache_is_stored_attended_observed_and_compacted),
+        cmocka_unit_test(attention_is_split_to_fit_the_scratch_buffer),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     lender->operations->free(lender);

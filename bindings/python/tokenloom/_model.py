@@ -80,7 +80,9 @@ class Model:
         self.vocabulary_size = int(library.tl_model_vocabulary_size(model))
         self.context = int(library.tl_engine_context(engine.pointer))
         self.isa = text_of(library.tl_engine_isa(engine.pointer))
-        self.notes = [text_of(note) for note in listed(partial(library.tl_model_note, model))]
+        notes = listed(partial(library.tl_model_note, model))
+        notes += listed(partial(library.tl_engine_note, engine.pointer))
+        self.notes = [text_of(note) for note in notes]
         for note in self.notes:
             logging.getLogger("tokenloom").warning("%s", note)
 

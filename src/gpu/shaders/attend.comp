@@ -57,7 +57,7 @@ float add_shares(vec4 sums[QUERIES], int pair) {
     shares[1][THREAD] = sums[min(pair * 2 + 1, QUERIES - 1)];
     barrier();
     const int first = (COLUMN >> 5) * 64 + (COLUMN >> 2 & 7);
-    precise float total = 0;
+    float total = 0;
     UNROLLED(share, 8) {
         total += shares[THREAD >> 7][first + share * 8][COLUMN & 3];
     }
@@ -70,7 +70,7 @@ void gather_queries() {
     float turned[STRIPS];
     turn_head(in_float(query), job.turning, kind == FAR, row, turned);
     UNROLLED(strip, STRIPS) {
-        precise float scaled = turned[strip] * job.scale;
+        const float scaled = turned[strip] * job.scale;
         if (RUN < QUERIES) {
             queries[strip * 32 + LANE][RUN] = scaled;
         }
@@ -103,13 +103,12 @@ void score(uvec4 keys[KEY_LINES], out vec4 sums[QUERIES]) {
         sums[q] = vec4(0);
     }
     UNROLLED(line, KEY_LINES) {
-        precise vec4 four = widen_elements(CODING, keys[line]);
+        vec4 four = widen_elements(CODING, keys[line]);
         if (BITS == 8) {
             four *= four_halves(in_uvec2(keys_of(line / 4) + SCALES_OFFSET).at[THREAD & 7]);
         }
         UNROLLED(q, QUERIES) {
-            precise vec4 next = fma(four, vec4(queries[line * 8 + SHARE][q]), sums[q]);
-            sums[q] = next;
+            sums[q] = fma(four, vec4(queries[line * 8 + SHARE][q]), sums[q]);
         }
     }
 }
@@ -117,7 +116,7 @@ void score(uvec4 keys[KEY_LINES], out vec4 sums[QUERIES]) {
 float adjusted(float score, int query) {
     const tile_view seen = TILE.views[kind][row_of(query)];
     const int entry = start + COLUMN;
-    precise float result = job.cap != 0 ? capped(vec4(score), job.cap).x : score;
+    float result = job.cap != 0 ? capped(vec4(score), job.cap).x : score;
     if (job.slopes != 0) {
         result = fma(float(entry - seen.from), in_float(job.slopes).at[head_of(query)], result);
     }
@@ -129,7 +128,7 @@ void fold_weights(bool adding) {
     barrier();
     if (THREAD < 16 * QUERIES) {
         const int query = THREAD % QUERIES;
-        precise float result = adding ? 0 : LOWEST;
+        float result = adding ? 0 : LOWEST;
         UNROLLED(i, 8) {
             const float weight = weights[i * 16 + THREAD / QUERIES][query];
             result = adding ? result + weight : max(result, weight);
@@ -158,7 +157,7 @@ void weigh(vec4 sums[QUERIES]) {
             UNROLLED(i, 16) {
                 highest[pair] = max(highest[pair], sixteenths[query][i]);
             }
-            precise float weight = exp(scores[pair] - highest[pair]);
+            const float weight = exp(scores[pair] - highest[pair]);
             weights[COLUMN][query] = scores[pair] == LOWEST ? 0 : weight;
         }
     }
@@ -169,7 +168,7 @@ void weigh(vec4 sums[QUERIES]) {
             out_float(partial_of(query)).at[COLUMN] = weights[COLUMN][query];
         }
         if (is_live(query) && COLUMN == 0) {
-            precise float total = 0;
+            float total = 0;
             UNROLLED(i, 16) {
                 total += sixteenths[query][i];
             }
@@ -186,15 +185,14 @@ void mix_values(uvec4 raw[VALUE_LINES], int round, int written) {
     }
     UNROLLED(line, VALUE_LINES) {
         const int entry = line * 8 + SHARE;
-        precise vec4 four = widen_elements(CODING, raw[line]);
+        vec4 four = widen_elements(CODING, raw[line]);
         if (BITS == 8) {
             const uint two = in_uint(values_of(line, round) + SCALES_OFFSET).at[(entry & 31) >> 1];
             four *= unpackHalf2x16(two)[entry & 1];
         }
         four = entry < written ? four : vec4(0);
         UNROLLED(q, QUERIES) {
-            precise vec4 next = fma(four, vec4(weights[entry][q]), sums[q]);
-            sums[q] = next;
+            sums[q] = fma(four, vec4(weights[entry][q]), sums[q]);
         }
     }
     UNROLLED(pair, PAIRS) {

@@ -1,7 +1,7 @@
 // What every shader starts with: views of memory, and steps on four neighbouring values.
 //
-// A row's bits must not depend on the shader or the constants that its batch leads to. So every
-// result that more than one of them can give is `precise`, and no subgroup operation is used.
+// A row's bits must not depend on the shader or the constants that its batch leads to. So no
+// subgroup operation is used, and spirv.c tells the driver to compute each float as it is written.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_16bit_storage : require
@@ -12,7 +12,7 @@
 #include "interface.h"
 
 #define VIEW(bytes) layout(buffer_reference, std430, buffer_reference_align = bytes)
-#define READING(name, type, bytes) VIEW(bytes) restrict readonly buffer name { type at[]; }
+#define READING(name, type, bytes) VIEW(bytes) readonly buffer name { type at[]; }
 #define WRITING(name, type, bytes) VIEW(bytes) buffer name { type at[]; }
 
 READING(in_int, int, 4);
@@ -107,15 +107,13 @@ vec4 widen_elements(int coding, uvec4 raw) {
 
 // Some drivers' own tanh is coarse, or gives NaN for large arguments.
 vec4 hyperbolic_tangent(vec4 x) {
-    precise vec4 power = exp(clamp(x * -2, -60, 60));
-    precise vec4 result = (1 - power) / (1 + power);
-    return result;
+    const vec4 power = exp(clamp(x * -2, -60, 60));
+    return (1 - power) / (1 + power);
 }
 
 vec4 capped(vec4 x, float cap) {
-    precise vec4 inside = x * (1 / cap);
-    precise vec4 result = hyperbolic_tangent(inside) * cap;
-    return result;
+    const vec4 inside = x * (1 / cap);
+    return hyperbolic_tangent(inside) * cap;
 }
 
 // Magnitudes are compared as integers, so that a NaN among the values reaches their scale.
@@ -125,6 +123,5 @@ uint magnitude_bits(float x) {
 
 // What turns values into codes within +-127.
 float coding_factor(float largest) {
-    precise float factor = 127 / largest;
-    return largest > 1e-30 ? factor : 0;
+    return largest > 1e-30 ? 127 / largest : 0;
 }

@@ -21,7 +21,7 @@ vec4 decode(uint64_t panel, int row, int first) {
         if (quad == (first >> 2 & 7)) {
             const int group = quad * groups_of(CODING) / 8;
             const ivec4 codes = four_signed_bytes(quad_of(CODING, raw, quad)[row & 3]);
-            precise vec4 values = vec4(codes - zero_of(CODING));
+            vec4 values = vec4(codes - zero_of(CODING));
             values *= scales_of(CODING, raw, group)[row & 3];
             if (has(CODING, CODING_MINIMA)) {
                 values += minima_of(CODING, raw, group)[row & 3];
@@ -41,7 +41,7 @@ void main() {
     const uint64_t panel =
         element_at(job.panels, (id - job.first) >> 5, panel_bytes(CODING, COLUMNS));
     const uint64_t row = element_at(job.x, GROUP.y, COLUMNS * 4);
-    precise vec4 result = decode(panel, id & 31, first) * job.factor;
+    vec4 result = decode(panel, id & 31, first) * job.factor;
     if (job.add != 0) {
         result += load_four(row, first, COLUMNS);
     }

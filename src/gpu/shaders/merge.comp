@@ -19,7 +19,7 @@ vec4 merged(int row, int first) {
     const int spans = TILE.span_counts[FAR] + TILE.span_counts[NEAR];
     const int within = min(first, WIDTH - 2);
     vec2 total = vec2(LOWEST, 0);
-    precise vec4 sum = vec4(0);
+    vec4 sum = vec4(0);
     for (int span = 0; span < spans; span += AT_ONCE) {
         vec4 values[AT_ONCE];
         vec2 weights[AT_ONCE];

@@ -11,7 +11,7 @@ shared vec4 lanes[ROWS_AT_ONCE][THREADS];
 
 // Gives thread `r * 8 + part` the sum of row r's lanes.
 vec4 add_lanes(vec4 sums[ROWS]) {
-    precise vec4 total = vec4(0);
+    vec4 total = vec4(0);
     UNROLLED(round, ROWS / ROWS_AT_ONCE) {
         UNROLLED(r, ROWS_AT_ONCE) {
             lanes[r][THREAD] = sums[round * ROWS_AT_ONCE + r];

@@ -13,8 +13,7 @@ void sum_lanes(int coding, uint64_t panels, int panel, int part, int first_row,
         vec4 sums[ROWS];
         sum_lane(coding, panels, panel, part, lane, first_row, sums);
         UNROLLED(r, ROWS) {
-            precise vec4 total = totals[r] + sums[r];
-            totals[r] = total;
+            totals[r] += sums[r];
         }
     }
 }

@@ -18,30 +18,29 @@ int first_of(int step) {
 }
 
 float mean_of(vec4 sums) {
-    precise float mean = sum_of_workgroup(sums.x + sums.y + sums.z + sums.w) / WIDTH;
-    return mean;
+    return sum_of_workgroup(sums.x + sums.y + sums.z + sums.w) / WIDTH;
 }
 
 void main() {
-    precise vec4 x[STEPS];
+    vec4 x[STEPS];
     vec4 gains[STEPS];
-    precise vec4 sums = vec4(0);
+    vec4 sums = vec4(0);
     UNROLLED(step, STEPS) {
         x[step] = load_four(element_at(job.x, GROUP.x, WIDTH * 4), first_of(step), WIDTH);
         gains[step] = NORM != 0 ? load_four(job.how.gain, first_of(step), WIDTH) : vec4(1);
         sums += x[step];
     }
     const float mean = (NORM & NORM_CENTRES) != 0 ? mean_of(sums) : 0;
-    precise vec4 squares = vec4(0);
+    vec4 squares = vec4(0);
     UNROLLED(step, STEPS) {
         const bvec4 inside = lessThan(first_of(step) + ivec4(0, 1, 2, 3), ivec4(WIDTH));
         x[step] -= mix(vec4(0), vec4(mean), inside);
         squares = fma(x[step], x[step], squares);
     }
-    precise float factor = NORM != 0 ? inversesqrt(mean_of(squares) + job.how.epsilon) : 1;
+    const float factor = NORM != 0 ? inversesqrt(mean_of(squares) + job.how.epsilon) : 1;
     const uint64_t out_row = element_at(job.values, GROUP.x, WIDTH * 4);
     UNROLLED(step, STEPS) {
-        precise vec4 result = x[step] * factor * gains[step];
+        vec4 result = x[step] * factor * gains[step];
         if ((NORM & NORM_SHIFTS) != 0) {
             result += load_four(job.how.bias, first_of(step), WIDTH);
         }

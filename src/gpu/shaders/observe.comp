@@ -13,9 +13,8 @@ float paid_by(int row, int head, int own, int spans) {
         merge_weights(total, partial_weights(partial_at(job.list, row, span, head)));
     }
     const uint64_t partial = partial_at(job.list, row, own, head);
-    precise float factor = exp(partial_weights(partial).x - total.x) / total.y;
-    precise float weight = in_float(partial).at[THREAD] * factor;
-    return weight;
+    const float factor = exp(partial_weights(partial).x - total.x) / total.y;
+    return in_float(partial).at[THREAD] * factor;
 }
 
 void main() {
@@ -25,7 +24,7 @@ void main() {
     }
     out_float head = out_float(element_at(job.paid, GROUP.y, job.stride * 4));
     in_tile tiles = in_tile(job.list.tiles);
-    precise float paid = head.at[entry];
+    float paid = head.at[entry];
     for (int i = 0; i < job.list.count; i++) {
         const int own = GROUP.x - tiles.at[i].first_spans[NEAR];
         const int spans = tiles.at[i].span_counts[NEAR];

@@ -62,8 +62,8 @@ vec2 partial_weights(uint64_t partial) {
 // Makes `total` also cover `next`, and gives the factors for their two weighted sums.
 vec2 merge_weights(inout vec2 total, vec2 next) {
     const float highest = max(total.x, next.x);
-    precise vec2 factors = exp(vec2(total.x, next.x) - highest);
-    precise float sum = fma(next.y, factors.y, total.y * factors.x);
+    const vec2 factors = exp(vec2(total.x, next.x) - highest);
+    const float sum = fma(next.y, factors.y, total.y * factors.x);
     total = vec2(highest, sum);
     return factors;
 }

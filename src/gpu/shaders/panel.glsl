@@ -131,7 +131,7 @@ int zero_of(int coding) {
 }
 
 vec4 with_factors(int coding, uvec2 halves, uint factors) {
-    precise vec4 scaled = four_halves(halves) * vec4(four_signed_bytes(factors));
+    const vec4 scaled = four_halves(halves) * vec4(four_signed_bytes(factors));
     return has(coding, CODING_FACTORS) ? scaled : four_halves(halves);
 }
 

@@ -53,14 +53,13 @@ void add_quantized(int coding, packed_slice raw, int slice, int first_row, inout
             }
             if (side == 1 || groups == 2) {
                 const int group = groups == 2 ? side : 0;
-                precise vec4 both_scales = scales_of(coding, raw, group) * scale;
-                precise vec4 next = fma(vec4(dots), both_scales, sums[r]);
+                const vec4 both_scales = scales_of(coding, raw, group) * scale;
+                sums[r] = fma(vec4(dots), both_scales, sums[r]);
                 if (has(coding, CODING_MINIMA)) {
-                    precise float total =
+                    const float total =
                         groups == 1 ? uintBitsToFloat(tail.w) : scale * float(sum);
-                    next = fma(minima_of(coding, raw, group), vec4(total), next);
+                    sums[r] = fma(minima_of(coding, raw, group), vec4(total), sums[r]);
                 }
-                sums[r] = next;
             }
         }
     }
@@ -81,11 +80,9 @@ void add_floats(int coding, uint64_t panel, int start, int part, int first_row,
             const uint64_t row = element_at(job.values, held_row(first_row + r), COLUMNS * 4);
             const vec4 inputs =
                 COLUMNS % 32 == 0 ? in_vec4(row).at[first >> 2] : load_four(row, first, COLUMNS);
-            precise vec4 next = sums[r];
             UNROLLED(i, 4) {
-                next = fma(weights[i], vec4(inputs[i]), next);
+                sums[r] = fma(weights[i], vec4(inputs[i]), sums[r]);
             }
-            sums[r] = next;
         }
     }
 }
@@ -127,7 +124,7 @@ bool is_wanted(int panel) {
 }
 
 vec4 with_bias_and_update(product_matrix by, vec4 sum, int row, int first) {
-    precise vec4 result = sum;
+    vec4 result = sum;
     if (by.bias != 0) {
         result += load_four(by.bias, first, job.outputs);
     }
@@ -147,16 +144,15 @@ vec4 activated(vec4 x) {
     if (ACTIVATION == ACTIVATE_TANH) {
         return hyperbolic_tangent(x);
     }
-    precise vec4 slope =
+    const vec4 slope =
         ACTIVATION == ACTIVATE_GELU ? x * x * 0.0713548163 + 1.59576912 : vec4(1);
-    precise vec4 result = x / (1 + exp(min(-(x * slope), 60)));
-    return result;
+    return x / (1 + exp(min(-(x * slope), 60)));
 }
 
 // Every thread of the workgroup calls this. Those that are `live` have the sums of four outputs.
 void finish(bool live, vec4 sum, vec4 gate_sum, int row, int panel, int part) {
     const int first = (job.first_panel + panel) * 32 + part * 4;
-    precise vec4 result = vec4(0);
+    vec4 result = vec4(0);
     if (live) {
         result = with_bias_and_update(job.by, sum, row, first);
         if (GATE_CODING != 0) {

@@ -17,7 +17,7 @@ void quantize(vec4 four, uint64_t block) {
     UNROLLED(i, 8) {
         largest = max(largest, block_largest[first + i]);
     }
-    precise vec4 scaled = four * coding_factor(uintBitsToFloat(largest));
+    const vec4 scaled = four * coding_factor(uintBitsToFloat(largest));
     const uvec4 codes = (uvec4(ivec4(roundEven(scaled))) & 255) << uvec4(0, 8, 16, 24);
     const uint word = codes.x | codes.y | codes.z | codes.w;
     block_words[THREAD] = word;
@@ -31,8 +31,8 @@ void quantize(vec4 four, uint64_t block) {
         UNROLLED(i, 8) {
             sums[i / 4] += dot_bytes(block_words[first + i], 0x01010101u);
         }
-        precise float scale = uintBitsToFloat(largest) / 127;
-        precise float total = scale * float(sums.x + sums.y);
+        const float scale = uintBitsToFloat(largest) / 127;
+        const float total = scale * float(sums.x + sums.y);
         out_uvec4(block).at[2] =
             uvec4(floatBitsToUint(scale), sums.x + sums.y, sums.x, floatBitsToUint(total));
     }

@@ -15,7 +15,7 @@ void main() {
     }
     in_float a = in_float(element_at(update.a, GROUP.x, job.columns * 4));
     in_float x = in_float(element_at(job.values, GROUP.y, job.columns * 4));
-    precise float sum = 0;
+    float sum = 0;
     for (int i = THREAD; i < job.columns; i += GPU_THREADS) {
         sum = fma(a.at[i], x.at[i], sum);
     }

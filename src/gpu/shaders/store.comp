@@ -9,8 +9,10 @@ layout(push_constant) uniform block { store_arguments job; };
 
 READING(in_place, store_place, 8);
 
+// Drivers may pack by truncating, so the float is first rounded to the nearest even.
 uint half_bits(float x) {
-    return packHalf2x16(vec2(clamp(x, -65504, 65504), 0));
+    const uint bits = floatBitsToUint(clamp(x, -65504, 65504));
+    return packHalf2x16(vec2(uintBitsToFloat(bits + 0xFFF + (bits >> 13 & 1) & ~0x1FFFu), 0));
 }
 
 // Every thread calls this.

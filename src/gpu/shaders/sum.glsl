@@ -8,14 +8,14 @@ float sum_of_workgroup(float term) {
     terms[THREAD] = term;
     barrier();
     if (THREAD < 16) {
-        precise float sum = 0;
+        float sum = 0;
         UNROLLED(i, GPU_THREADS / 16) {
             sum += terms[i * 16 + THREAD];
         }
         partial_sums[THREAD] = sum;
     }
     barrier();
-    precise float total = 0;
+    float total = 0;
     UNROLLED(i, 16) {
         total += partial_sums[i];
     }

@@ -11,34 +11,33 @@ shared float run_terms[GPU_THREADS];
 float mean_of_head(float term) {
     run_terms[THREAD] = term;
     barrier();
-    precise float sum = 0;
+    float sum = 0;
     UNROLLED(i, 32) {
         sum += run_terms[RUN * 32 + i];
     }
     barrier();
-    precise float mean = sum / HEAD_SIZE;
-    return mean;
+    return sum / HEAD_SIZE;
 }
 
 // What the norm takes from each element, and what it then multiplies it by.
 vec2 measure_head(in_float head, float epsilon) {
-    precise float sum = 0;
+    float sum = 0;
     for (int i = LANE; (NORM & NORM_CENTRES) != 0 && i < HEAD_SIZE; i += 32) {
         sum += head.at[i];
     }
     const float mean = (NORM & NORM_CENTRES) != 0 ? mean_of_head(sum) : 0;
-    precise float squares = 0;
+    float squares = 0;
     UNROLLED(strip, STRIPS) {
         const int i = strip * 32 + LANE;
-        precise float centred = head.at[min(i, HEAD_SIZE - 1)] - mean;
+        const float centred = head.at[min(i, HEAD_SIZE - 1)] - mean;
         squares = i < HEAD_SIZE ? fma(centred, centred, squares) : squares;
     }
-    precise float factor = inversesqrt(mean_of_head(squares) + epsilon);
+    const float factor = inversesqrt(mean_of_head(squares) + epsilon);
     return vec2(mean, factor);
 }
 
 float normalized(in_float head, int i, norm_weights how, vec2 measures) {
-    precise float value = head.at[i];
+    float value = head.at[i];
     if (NORM != 0) {
         value = (value - measures.x) * measures.y * in_float(how.gain).at[i];
     }
@@ -56,12 +55,12 @@ void turn_head(in_float head, head_turning turning, bool far, int row, out float
     const int pairs = ROTARY / 2;
     UNROLLED(strip, STRIPS) {
         const int i = min(strip * 32 + LANE, HEAD_SIZE - 1);
-        precise float value = normalized(head, i, turning.how, measures);
+        float value = normalized(head, i, turning.how, measures);
         if (ROTARY > 0) {
             const int pair = min(i < pairs ? i : i - pairs, pairs - 1);
             const int partner = i < pairs ? i + pairs : pair;
             const float other = normalized(head, partner, turning.how, measures);
-            precise float rotated =
+            const float rotated =
                 value * turn.at[pair] + (i < pairs ? -other : other) * turn.at[pair + pairs];
             value = i < ROTARY ? rotated : value;
         }
