@@ -33,10 +33,9 @@ endif()
 # other tests again with their engines on the GPU; those too slow in software need `ctest -C card`.
 if(vulkan_found)
   set(on_gpu gpu_engine gpu_shaders gpu_validation)
-  set(card_only decode_adapters decode_drafts decode_medusa decode_memory decode_policies
-                decode_scheduler decode_strategies)
-  foreach(name model_reference model_forward decode_guided decode_policy_reference decode_prefixes
-               ${card_only})
+  set(card_only decode_adapters decode_drafts decode_guided decode_medusa decode_memory
+                decode_policies decode_prefixes decode_scheduler decode_strategies model_forward)
+  foreach(name model_reference decode_policy_reference ${card_only})
     set(when "")
     if(name IN_LIST card_only)
       set(when CONFIGURATIONS card)

@@ -117,7 +117,7 @@ class GuideState:
             state = create("tl_guide_state", library.tl_guide_fork, self._pointer, needs=needs)
         return GuideState(self.guide, state)
 
-    __copy__ = copy
+    __copy__ = fork
 
     @property
     def accepting(self) -> bool:
