@@ -33,7 +33,8 @@ def report(finished):
 
 @pytest.fixture
 def real_model(tokenloom):
-    pulled = subprocess.run([tokenloom.path, "pull", MODEL], capture_output=True, text=True)
+    words = [tokenloom.path, "pull", MODEL]
+    pulled = subprocess.run(words, check=False, capture_output=True, text=True)
     if pulled.returncode != 0:
         pytest.skip(f"cannot download the model: {pulled.stderr}")
     return pulled.stdout.strip()

@@ -37,7 +37,7 @@ TRAINING = ["--max-steps=400", "--context=32", "--rank=1", "--target-modules=c_f
 
 
 def tokenloom(*words: object, folder: Path | None = None) -> str:
-    line = [COMMAND, *map(str, words)]
+    line = [str(word) for word in (COMMAND, *words)]
     return subprocess.check_output(line, stdin=subprocess.DEVNULL, cwd=folder, text=True)
 
 
@@ -115,7 +115,8 @@ def served_names() -> Iterator[str]:
             found = (re.search(r" at http://\S+:(\d+)", line) for line in server.stderr or ())
             connection = http.client.HTTPConnection("127.0.0.1", int(next(filter(None, found))[1]))
             for path, body in ROUTES.items():
-                connection.request("POST" if body else "GET", path, body and json.dumps(body))
+                sent = json.dumps(body) if body else None
+                connection.request("POST" if body else "GET", path, sent)
                 yield from json_names(f"{path} ", json.load(connection.getresponse()))
             connection.request("GET", "/metrics")
             metrics = connection.getresponse().read().decode()
