@@ -1,10 +1,9 @@
-// Reading JSON through jansson.
+// Reading and writing JSON through jansson.
 #include "base/json.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/file.h"
 #include "base/foreign.h"
 
@@ -78,4 +77,12 @@ tl_status json_read_object(json_t **out, const char *path, tl_error *error) {
         return FAIL(error, TL_ERR_FORMAT, "%s: expected a JSON object", path);
     }
     return TL_OK;
+}
+
+static int append_piece(const char *piece, size_t size, void *out) {
+    return buffer_append(out, piece, size) ? 0 : -1;
+}
+
+bool buffer_append_json(buffer *out, const json_t *value, size_t flags) {
+    return json_dump_callback(value, append_piece, out, flags) == 0;
 }

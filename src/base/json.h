@@ -1,9 +1,10 @@
-// Reading JSON as people save it.
+// Reading JSON as people save it, and writing it to a buffer.
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
 #include <jansson.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 // Parses any JSON value, after a BOM if there is one; strings may hold U+0000. Fails with
@@ -18,5 +19,8 @@ tl_status json_parse_rounding(json_t **out, const char *text, size_t size, const
 // Parses a file of settings, which must hold an object. It rounds huge integers too, since
 // transformers saves 10^30 as one, for a model_max_length without limit.
 tl_status json_read_object(json_t **out, const char *path, tl_error *error);
+
+// Appends `value` as json_dumps writes it with `flags`. False when out of memory.
+bool buffer_append_json(buffer *out, const json_t *value, size_t flags);
 
 #endif

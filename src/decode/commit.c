@@ -14,15 +14,6 @@ position request_position(const tl_request *self, int drafted, tl_random *random
     };
 }
 
-static bool is_end_token(const generation_settings *settings, tl_token token) {
-    for (size_t i = 0; i < settings->end_token_count; i++) {
-        if (settings->end_tokens[i] == token) {
-            return true;
-        }
-    }
-    return false;
-}
-
 // Whether the guide's document is complete, with nothing that could be added.
 static tl_status is_closed(bool *out, tl_request *self, tl_error *error) {
     *out = false;
@@ -38,7 +29,7 @@ static tl_status is_closed(bool *out, tl_request *self, tl_error *error) {
 tl_status request_ends_after(bool *out, tl_request *self, tl_token token, tl_error *error) {
     tl_guide_state *guide = self->guidance.state;
     *out = guide ? tl_guide_ended(guide)
-                 : !self->ignore_eos && is_end_token(&self->engine->model->generation, token);
+                 : !self->ignore_eos && model_ends_at(self->engine->model, token);
     return *out ? TL_OK : is_closed(out, self, error);
 }
 
@@ -53,8 +44,8 @@ static tl_status take_choice(bool *end_token, tl_request *self, const position *
         self->guidance.steered |= chosen->steered;
         self->guidance.milliseconds += system_milliseconds() - start;
     }
-    *end_token = at->guide ? tl_guide_ended(at->guide)
-                           : is_end_token(&self->engine->model->generation, chosen->token);
+    *end_token =
+        at->guide ? tl_guide_ended(at->guide) : model_ends_at(self->engine->model, chosen->token);
     trace_close(&self->trace, at, *end_token);
     return TL_OK;
 }

@@ -1,5 +1,6 @@
 // The pages of one request: what it needs, what it can take from others, and what it leaves them.
 #include "base/sizes.h"
+#include "base/tokens.h"
 #include "decode/request.h"
 
 // Fewer shared tokens than this are computed sooner than they are waited for.

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/sizes.h"
+#include "base/tokens.h"
 #include "kernels/kernels.h"
 
 // One that is not a whole page has no holders and no children.
@@ -19,14 +20,6 @@ struct prefix_node {
     prefix_node *older;  // while it has none
     prefix_node *newer;
 };
-
-size_t tokens_shared(const tl_token *one, const tl_token *other, size_t count) {
-    size_t length = 0;
-    while (length < count && one[length] == other[length]) {
-        length++;
-    }
-    return length;
-}
 
 static int shared_with(const prefix_node *node, const tl_token *tokens, int count) {
     return (int)tokens_shared(node->tokens, tokens, (size_t)MIN(count, node->pages.length));

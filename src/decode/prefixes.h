@@ -30,9 +30,6 @@ typedef struct prefix_hold {
     prefix_children *roots;  // of a tree that is kept apart, or NULL for the cache's own
 } prefix_hold;
 
-// How many tokens two lists of at least `count` start with in common.
-size_t tokens_shared(const tl_token *one, const tl_token *other, size_t count);
-
 // The next two do less if memory runs out, which only costs time.
 
 // Gives the empty `sequence` and `hold` the longest start of `tokens` that is kept, perhaps none.

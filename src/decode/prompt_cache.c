@@ -10,6 +10,7 @@
 #include "base/disk.h"
 #include "base/file.h"
 #include "base/sizes.h"
+#include "base/tokens.h"
 #include "decode/engine.h"
 #include "model/identity.h"
 #include "tokenloom/sequence.h"

@@ -14,14 +14,9 @@ static const char *const FINISH_REASONS[] = {
     [TL_FINISH_ERROR] = "\"error\"",   [TL_FINISH_TOOL_CALLS] = "\"tool_calls\"",
 };
 
-static int append_piece(const char *piece, size_t size, void *out) {
-    return buffer_append(out, piece, size) ? 0 : -1;
-}
-
 static bool write_string(buffer *out, const char *text, size_t size) {
     json_t *string = json_stringn(text, size);
-    const bool written =
-        string && json_dump_callback(string, append_piece, out, JSON_ENCODE_ANY) == 0;
+    const bool written = string && buffer_append_json(out, string, JSON_ENCODE_ANY);
     json_decref(string);
     return written;
 }

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <math.h>
 
-#include "base/buffer.h"
 #include "base/sizes.h"
 
 enum { MAX_END_TOKENS = 256, TRANSFORMERS_TOP_K = 50, MAX_FACTOR = 1000 };
@@ -70,11 +69,7 @@ static tl_status add_note(tl_model *model, const metadata *keys, const char *key
     error_set(&line, TL_OK, "the model's generation setting %s %s", metadata_quote(keys, key).text,
               remark);
     const char *note = arena_copy(&model->memory, line.message, strlen(line.message));
-    if (!note || !RESERVE(model->notes, model->note_capacity, model->note_count + 1)) {
-        return FAIL_MEMORY(error);
-    }
-    model->notes[model->note_count++] = note;
-    return TL_OK;
+    return note ? model_add_note(model, note, error) : FAIL_MEMORY(error);
 }
 
 static tl_status read_sampling(generation_settings *out, const metadata *keys, source_format format,
@@ -105,10 +100,8 @@ static tl_status read_sampling(generation_settings *out, const metadata *keys, s
 tl_status generation_add_end_token(tl_model *model, tl_token token, const char *path,
                                    tl_error *error) {
     generation_settings *settings = &model->generation;
-    for (size_t i = 0; i < settings->end_token_count; i++) {
-        if (settings->end_tokens[i] == token) {
-            return TL_OK;
-        }
+    if (model_ends_at(model, token)) {
+        return TL_OK;
     }
     if (settings->end_token_count == MAX_END_TOKENS) {
         return FAIL(error, TL_ERR_LIMIT, "%s: more than %d end tokens", path, MAX_END_TOKENS);

@@ -3,14 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/carver.h"
 #include "base/sizes.h"
-
-// Without memory, it only measures.
-static void *take(const medusa *self, size_t *used, size_t size) {
-    void *part = self->memory.data ? self->memory.data + *used : NULL;
-    *used += ROUND_UP(size, CACHE_LINE);
-    return part;
-}
 
 static tl_status make_operand(operand *out, const medusa *self, size_t rows, tl_error *error) {
     const matrix *by = &self->heads.weight;
@@ -33,13 +27,12 @@ static tl_status settle_on(medusa *self, device *on, tl_error *error) {
 }
 
 static size_t lay_out(medusa *self, float **bias) {
-    const size_t heads = (size_t)self->head_count;
-    size_t used = 0;
-    self->heads.weight.data = take(self, &used, matrix_bytes(&self->heads.weight));
-    self->shortlist.weight.data = take(self, &used, matrix_bytes(&self->shortlist.weight));
-    *bias = take(self, &used, (size_t)self->heads.weight.rows * sizeof(float));
-    self->logits = take(self, &used, heads * (size_t)self->token_count * sizeof(float));
-    return used;
+    carver from = {self->memory.data, .rows = 1};
+    self->heads.weight.data = carve(&from, matrix_bytes(&self->heads.weight), 1);
+    self->shortlist.weight.data = carve(&from, matrix_bytes(&self->shortlist.weight), 1);
+    *bias = carve(&from, (size_t)self->heads.weight.rows, sizeof(float));
+    self->logits = carve(&from, (size_t)self->head_count * self->token_count, sizeof(float));
+    return from.used;
 }
 
 // From `values` if there are any, and else from the shortlist's rows of `output`.

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+#include "base/buffer.h"
+#include "base/tokens.h"
+
 void tl_model_free(tl_model *model) {
     if (!model) {
         return;
@@ -40,12 +43,24 @@ const tl_token *tl_model_end_tokens(const tl_model *model, size_t *count) {
     return model->generation.end_tokens;
 }
 
+bool model_ends_at(const tl_model *model, tl_token token) {
+    return tokens_include(model->generation.end_tokens, model->generation.end_token_count, token);
+}
+
 size_t tl_model_vocabulary_size(const tl_model *model) {
     return (size_t)model->shape.vocabulary_size;
 }
 
 uint64_t tl_model_bytes_per_token(const tl_model *model) {
     return model->bytes_per_token;
+}
+
+tl_status model_add_note(tl_model *model, const char *note, tl_error *error) {
+    if (!RESERVE(model->notes, model->note_capacity, model->note_count + 1)) {
+        return FAIL_MEMORY(error);
+    }
+    model->notes[model->note_count++] = note;
+    return TL_OK;
 }
 
 const char *tl_model_note(const tl_model *model, size_t index) {

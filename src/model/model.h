@@ -119,4 +119,9 @@ typedef struct load_settings {
 tl_status model_load(tl_model **out, const char *path, const load_settings *settings,
                      tl_error *error);
 
+bool model_ends_at(const tl_model *model, tl_token token);
+
+// `note` must last as long as the model.
+tl_status model_add_note(tl_model *model, const char *note, tl_error *error);
+
 #endif

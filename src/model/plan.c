@@ -279,24 +279,18 @@ static tl_status bind_model(binder *self, tl_model *model) {
     return TL_OK;
 }
 
-static tl_status add_note(tl_model *model, const char *note, tl_error *error) {
-    if (!RESERVE(model->notes, model->note_capacity, model->note_count + 1)) {
-        return FAIL_MEMORY(error);
-    }
-    model->notes[model->note_count++] = note;
-    return TL_OK;
-}
-
 static tl_status add_notes(const model_plan *plan, tl_error *error) {
     tl_model *model = plan->model;
     if (plan->source.has_adapter) {
-        TRY(add_note(model, "the folder's adapter (adapter_config.json) is not applied", error));
+        TRY(model_add_note(model, "the folder's adapter (adapter_config.json) is not applied",
+                           error));
     }
     if (model->shape.context < plan->config.shape.context) {
-        TRY(add_note(model,
-                     "LongRoPE's long factors are not applied, so the context ends at the model's "
-                     "original length",
-                     error));
+        TRY(model_add_note(
+            model,
+            "LongRoPE's long factors are not applied, so the context ends at the model's "
+            "original length",
+            error));
     }
     return TL_OK;
 }

@@ -4,22 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/carver.h"
 #include "base/sizes.h"
 #include "gpu/gpu.h"
 #include "model/hold.h"
-
-// Hands out consecutive parts of a region. Without one, it only measures.
-typedef struct carver {
-    uint8_t *start;
-    size_t used;
-    size_t rows;
-} carver;
-
-static void *carve(carver *from, size_t count, size_t size) {
-    void *part = from->start ? from->start + from->used : NULL;
-    from->used += ROUND_UP(from->rows * count * size, CACHE_LINE);
-    return part;
-}
 
 static operand carve_operand(carver *from, int width) {
     operand result = {.width = width};

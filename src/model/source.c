@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
+
 typedef enum folder_file {
     CONFIG,
     GENERATION_CONFIG,
@@ -80,16 +82,12 @@ static tl_status open_folder(model_source *self, tl_error *error) {
     return open_weights(self, paths, error);
 }
 
-static bool ends_with(const char *text, const char *end) {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 static tl_status open_file(model_source *self, tl_error *error) {
     self->format = SOURCE_GGUF;
     self->tensors = &self->split.tensors;
     const tl_status status = gguf_open(&self->gguf, self->path, error);
-    if (status == TL_ERR_FORMAT &&
-        (ends_with(self->path, ".safetensors") || ends_with(self->path, ".json"))) {
+    if (status == TL_ERR_FORMAT && (path_has_extension(self->path, ".safetensors") ||
+                                    path_has_extension(self->path, ".json"))) {
         return FAIL(error, TL_ERR_FORMAT,
                     "%s: this is only part of a model; give the folder that holds config.json and "
                     "model.safetensors",

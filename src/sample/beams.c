@@ -8,6 +8,7 @@
 #include "base/elementary.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/tokens.h"
 
 typedef struct beam_candidate {
     size_t parent;
@@ -159,9 +160,8 @@ static tl_status branch(beam *out, beams *self, const beam_candidate *from, size
         return FAIL_MEMORY(error);
     }
     out->tokens[parent->count] = from->offer.token;
-    for (size_t i = 0; i < self->settings.end_token_count; i++) {
-        out->ended |= self->settings.end_tokens[i] == from->offer.token;
-    }
+    out->ended |= tokens_include(self->settings.end_tokens, self->settings.end_token_count,
+                                 from->offer.token);
     const tl_status status =
         self->owner.branch ? self->owner.branch(self->owner.context, out, parent, error) : TL_OK;
     if (status != TL_OK) {

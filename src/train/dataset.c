@@ -115,14 +115,14 @@ const batch *dataset_block(dataset *self, const split *from, size_t index) {
         const example_row *rows =
             self->examples.rows + from->items[part->document].first_row + part->start;
         int length = (int)part->length;
-        while (length > 0 && rows[length - 1].target == NO_TARGET) {
+        while (length > 0 && rows[length - 1].target == TL_NO_LABEL) {
             length--;
         }
         for (int position = 0; position < length; position++, block->count++) {
             block->tokens[block->count] = rows[position].token;
             block->targets[block->count] = rows[position].target;
             block->positions[block->count] = position;
-            block->target_count += rows[position].target != NO_TARGET;
+            block->target_count += rows[position].target != TL_NO_LABEL;
         }
     }
     return block;

@@ -11,7 +11,7 @@ typedef struct batch {
     int count;
     int target_count;
     tl_token *tokens;
-    tl_token *targets;  // the token that follows each, or NO_TARGET
+    tl_token *targets;  // the token that follows each, or TL_NO_LABEL
     int *positions;
 } batch;
 

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/sizes.h"
+#include "base/tokens.h"
 #include "chat/prompt.h"
 #include "decode/request.h"
 #include "tokenizer/lines.h"
@@ -23,15 +24,6 @@ typedef struct token_ids {
     size_t count;
 } token_ids;
 
-static bool ends_answer(const tl_model *model, tl_token token) {
-    for (size_t i = 0; i < model->generation.end_token_count; i++) {
-        if (model->generation.end_tokens[i] == token) {
-            return true;
-        }
-    }
-    return false;
-}
-
 // Starts an example, as yet without targets.
 static tl_status add_example(const line_source *self, token_ids tokens) {
     example_list *list = self->list;
@@ -44,7 +36,7 @@ static tl_status add_example(const line_source *self, token_ids tokens) {
             return FAIL(self->error, TL_ERR_ARGUMENT, "token %d is outside the vocabulary of %d",
                         tokens.ids[i], self->model->shape.vocabulary_size);
         }
-        list->rows[list->row_count + i] = (example_row){tokens.ids[i], NO_TARGET};
+        list->rows[list->row_count + i] = (example_row){tokens.ids[i], TL_NO_LABEL};
     }
     list->items[list->count++] = (example){list->row_count, 0, self->line};
     return TL_OK;
@@ -61,11 +53,7 @@ static void add_target(const line_source *self, size_t index, tl_token token) {
 }
 
 static size_t common_start(token_ids one, token_ids other) {
-    size_t count = 0;
-    while (count < MIN(one.count, other.count) && one.ids[count] == other.ids[count]) {
-        count++;
-    }
-    return count;
+    return tokens_shared(one.ids, other.ids, MIN(one.count, other.count));
 }
 
 // A token that straddles the end of the prompt counts as the answer's.
@@ -77,9 +65,9 @@ static tl_status add_continuation(const line_source *self, token_ids prompt, tok
     const generation_settings *settings = &self->model->generation;
     const tl_token own = tl_tokenizer_end_token(self->tokenizer);
     if (whole.count > 0 && settings->end_token_count > 0 &&
-        !ends_answer(self->model, whole.ids[whole.count - 1])) {
+        !model_ends_at(self->model, whole.ids[whole.count - 1])) {
         add_target(self, whole.count,
-                   ends_answer(self->model, own) ? own : settings->end_tokens[0]);
+                   model_ends_at(self->model, own) ? own : settings->end_tokens[0]);
     }
     return TL_OK;
 }
@@ -139,7 +127,7 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
 static void mark_answer(const line_source *self, token_ids prompt, token_ids turn) {
     const size_t start = common_start(prompt, turn);
     size_t end = turn.count;
-    while (end > start && !ends_answer(self->model, turn.ids[end - 1])) {
+    while (end > start && !model_ends_at(self->model, turn.ids[end - 1])) {
         end--;
     }
     for (size_t i = start; i < (end > start ? end : turn.count); i++) {

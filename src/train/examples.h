@@ -3,10 +3,9 @@
 #define TRAIN_EXAMPLES_H
 
 #include "model/model.h"
+#include "tokenloom/data.h"
 
-enum { NO_TARGET = -100 };
-
-// A token that the model reads, and the next one if that belongs to an answer, else NO_TARGET.
+// A token that the model reads, and the next one if that belongs to an answer, else TL_NO_LABEL.
 typedef struct example_row {
     tl_token token;
     tl_token target;

@@ -39,7 +39,7 @@ static size_t count_targets(tally *tallies, dataset *data) {
         const batch *block = dataset_block(data, &data->learnt, i);
         for (int at = 1; at < block->count; at++) {
             const tl_token token = block->targets[at];
-            if (token != NO_TARGET && block->targets[at - 1] != NO_TARGET &&
+            if (token != TL_NO_LABEL && block->targets[at - 1] != TL_NO_LABEL &&
                 block->positions[at] > 0) {
                 tallies[token] = (tally){token, tallies[token].count + 1};
                 total++;

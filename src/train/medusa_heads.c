@@ -98,12 +98,12 @@ static int list_pairs(const medusa_heads *self, const batch *block) {
     const medusa_weights *heads = &self->weights;
     int count = 0;
     for (int row = 0, state = 0; row < block->count; row++) {
-        if (block->targets[row] == NO_TARGET) {
+        if (block->targets[row] == TL_NO_LABEL) {
             continue;
         }
         for (int k = 0, later = row + 1; k < heads->head_count; k++, later++) {
             if (later == block->count || block->positions[later] == 0 ||
-                block->targets[later] == NO_TARGET) {
+                block->targets[later] == TL_NO_LABEL) {
                 break;
             }
             const tl_token *found =

@@ -48,7 +48,7 @@ static tl_status compute_document(float **out, frozen_states *self, const batch 
     const tl_token *targets = block->targets + first;
     int done = 0;
     while (done < MIN(self->sequence.length, end - first) && tokens[done] == self->tokens[done] &&
-           targets[done] == NO_TARGET) {
+           targets[done] == TL_NO_LABEL) {
         done++;
     }
     cache_roll_back(runner_cache(self->runner), &self->sequence, done);
@@ -57,7 +57,7 @@ static tl_status compute_document(float **out, frozen_states *self, const batch 
         rows_chain(self->rows, 0, &self->sequence, tokens + done, count, 0);
         for (int i = 0; i < count; i++, done++) {
             self->tokens[done] = tokens[done];
-            if (targets[done] != NO_TARGET) {
+            if (targets[done] != TL_NO_LABEL) {
                 self->rows[i].hidden = (taps){&self->final_layer, 1, *out};
                 *out += self->model->shape.width;
             }

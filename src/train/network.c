@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/carver.h"
 #include "base/sizes.h"
 #include "base/system.h"
 #include "train/loss.h"
@@ -114,20 +115,12 @@ void network_free(network *self) {
     region_free(&self->memory);
 }
 
-// Hands out consecutive arrays of a region, for floats or integers. Without one, it only measures.
-typedef struct shelf {
-    uint8_t *start;
-    size_t used;
-    size_t rows;  // a multiple of 32, so that the kernels may run past the last in use
-} shelf;
-
-static void *take(shelf *from, size_t width) {
-    void *array = from->start ? from->start + from->used : NULL;
-    from->used += from->rows * width * sizeof(float);
-    return array;
+// For floats or integers.
+static void *take(carver *from, size_t width) {
+    return carve(from, width, sizeof(float));
 }
 
-static tape take_tape(shelf *from, const stage *of) {
+static tape take_tape(carver *from, const stage *of) {
     const dense *linears = of->linears;
     const size_t width = (size_t)linears[PART_QUERY].inputs;
     tape kept;
@@ -145,7 +138,7 @@ static tape take_tape(shelf *from, const stage *of) {
 }
 
 // The layers that the backward pass never reaches write on the tape of the first that it does.
-static void take_tapes(network *self, shelf *from) {
+static void take_tapes(network *self, carver *from) {
     for (int index = -1; index < self->model->shape.layer_count; index++) {
         stage *next = stage_at(self, index);
         for (part which = 0; which < PART_COUNT; which++) {
@@ -158,12 +151,13 @@ static void take_tapes(network *self, shelf *from) {
     }
 }
 
+// `rows` is a multiple of 32, so that the kernels may run past the last in use.
 static size_t lay_out(network *self, size_t rows) {
     const model_shape *shape = &self->model->shape;
     const size_t width = (size_t)shape->width;
     const size_t query_width = (size_t)shape->head_count * shape->head_size;
     const size_t kv_width = (size_t)shape->kv_head_count * shape->head_size;
-    shelf from = {self->memory.data, 0, rows};
+    carver from = {self->memory.data, 0, rows};
     take_tapes(self, &from);
     self->x = take(&from, width);
     self->gradient = take(&from, width);

@@ -1,5 +1,6 @@
 // Reusing the keys and values of other requests.
 #include "base/random.h"
+#include "base/tokens.h"
 #include "decode/harness.h"
 
 enum { PROMPT_SIZE = 45, ANSWER_SIZE = 8 };

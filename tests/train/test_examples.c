@@ -50,8 +50,8 @@ static void check_line(const char *template, const char *line, const char *expec
         const example_row *rows = list.rows + item->first_row;
         append_token(&text, model, rows[0].token);
         for (size_t i = 0; i < item->length; i++) {
-            const bool learnt = rows[i].target != NO_TARGET;
-            const bool was_learnt = i > 0 && rows[i - 1].target != NO_TARGET;
+            const bool learnt = rows[i].target != TL_NO_LABEL;
+            const bool was_learnt = i > 0 && rows[i - 1].target != TL_NO_LABEL;
             buffer_append_text(&text, learnt == was_learnt ? "" : learnt ? "[" : "]");
             append_token(&text, model, learnt ? rows[i].target : rows[i + 1].token);
             assert_true(!learnt || i + 1 == item->length || rows[i].target == rows[i + 1].token);

@@ -7,7 +7,7 @@
 #include "train/medusa_heads.h"
 #include "train/medusa_states.h"
 
-enum { HEADS = 2, WIDTH = 64, LISTED = 40, ROWS = 15, TARGETS = 11, STRIDE = 29, NO = NO_TARGET };
+enum { HEADS = 2, WIDTH = 64, LISTED = 40, ROWS = 15, TARGETS = 11, STRIDE = 29, NO = TL_NO_LABEL };
 
 static tl_token tokens[ROWS] = {10, 11, 12, 70, 71, 200, 72, 70, 99, 10, 11, 13, 104, 80, 81};
 static tl_token targets[ROWS] = {NO, NO, 70, 71, 200, 72, 70, 99, 65, NO, NO, 104, 80, 81, 82};

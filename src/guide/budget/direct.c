@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/sizes.h"
+#include "base/tokens.h"
 #include "guide/budget/finisher.h"
 
 enum { MAX_COUNTED_STATES = 1 << 18 };
@@ -13,12 +14,7 @@ void finisher_free(finisher *self) {
 }
 
 bool finisher_is_end_token(const finisher *self, tl_token token) {
-    for (size_t i = 0; i < self->end_token_count; i++) {
-        if (self->end_tokens[i] == token) {
-            return true;
-        }
-    }
-    return false;
+    return tokens_include(self->end_tokens, self->end_token_count, token);
 }
 
 tl_token finisher_token_at(const finisher *self, uint32_t at) {
