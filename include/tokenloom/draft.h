@@ -21,9 +21,10 @@ TL_API void tl_draft_from_lookup(tl_token *draft, size_t *count, const tl_token 
 TL_API tl_status tl_draft_from_guide(tl_token *draft, size_t *count, tl_guide_state *state,
                                      tl_error *error);
 
-/** Appends `last` to `sequence`, which belongs to the draft model's engine, and drafts greedily
- *  while its context lasts. All but the last drafted token are appended too: roll back the refused
- *  ones. Fails as tl_sequence_append and tl_sample_greedy do, with the sequence unchanged. */
+/** Drafts greedily what follows `sequence`, which belongs to the draft model's engine, and then
+ *  `last`, while its context lasts. Unless it drafts nothing, it appends `last` and all but the
+ *  last drafted token: roll back the refused ones. Fails as tl_sequence_append and tl_sample_greedy
+ *  do, and then takes back what it appended, if tl_sequence_truncate can. */
 TL_API tl_status tl_draft_from_model(tl_token *draft, size_t *count, tl_sequence *sequence,
                                      tl_token last, tl_error *error);
 

@@ -12,7 +12,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -353,8 +352,4 @@ void partial_close(partial_file *self) {
         unlink(self->path);
     }
     close(self->descriptor);
-}
-
-void sleep_milliseconds(int milliseconds) {
-    nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000L}, NULL);
 }

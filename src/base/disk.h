@@ -69,6 +69,4 @@ tl_status disk_fill_folder(const char *path, disk_folder_filler fill, void *user
 // Fails if no file can be made beside `path`.
 tl_status disk_check_writable(const char *path, tl_error *error);
 
-void sleep_milliseconds(int milliseconds);
-
 #endif

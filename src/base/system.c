@@ -19,6 +19,10 @@ double system_milliseconds(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+void sleep_milliseconds(int milliseconds) {
+    nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000L}, NULL);
+}
+
 tl_status system_entropy(uint64_t *bits, tl_error *error) {
     if (getentropy(bits, sizeof *bits) != 0) {
         return FAIL(error, TL_ERR_IO, "cannot draw a random seed (%s); give one", strerror(errno));

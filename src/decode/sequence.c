@@ -1,12 +1,11 @@
 // Raw logits from an engine's forward function, a batch of rows at a time.
-#include "tokenloom/sequence.h"
+#include "decode/sequence.h"
 
 #include <stdlib.h>
 
 #include "base/sizes.h"
 #include "decode/engine.h"
 #include "decode/rows.h"
-#include "tokenloom/draft.h"
 
 struct tl_sequence {
     tl_engine *engine;
@@ -55,6 +54,10 @@ void tl_sequence_free(tl_sequence *sequence) {
 
 size_t tl_sequence_length(const tl_sequence *sequence) {
     return (size_t)sequence->cached.length;
+}
+
+size_t sequence_width(const tl_sequence *sequence) {
+    return sequence->engine->choosing.width;
 }
 
 size_t tl_sequence_context(const tl_sequence *sequence) {
@@ -127,23 +130,5 @@ tl_status tl_sequence_append(tl_sequence *sequence, const tl_token *tokens, size
     if (status != TL_OK && !tl_sequence_truncate(sequence, length)) {
         tl_sequence_truncate(sequence, 0);
     }
-    return status;
-}
-
-tl_status tl_draft_from_model(tl_token *draft, size_t *count, tl_sequence *sequence, tl_token last,
-                              tl_error *error) {
-    const size_t length = tl_sequence_length(sequence);
-    const size_t width = sequence->engine->choosing.width;
-    float *logits = calloc(width, sizeof *logits);
-    tl_status status = logits ? TL_OK : FAIL_MEMORY(error);
-    *count = MIN(*count, tl_sequence_context(sequence) - length);
-    for (size_t i = 0; i < *count && status == TL_OK; i++) {
-        status = tl_sequence_append(sequence, i > 0 ? &draft[i - 1] : &last, 1, logits, 1, error);
-        status = status == TL_OK ? tl_sample_greedy(&draft[i], logits, width, error) : status;
-    }
-    if (status != TL_OK) {
-        tl_sequence_truncate(sequence, length);
-    }
-    free(logits);
     return status;
 }

@@ -9,6 +9,7 @@
 
 #include "base/disk.h"
 #include "base/sizes.h"
+#include "base/system.h"
 
 enum { LOCK_POLL_MILLISECONDS = 100, READ_BYTES = 1 << 15 };
 

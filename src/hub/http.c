@@ -9,6 +9,7 @@
 #include "base/disk.h"
 #include "base/file.h"
 #include "base/sizes.h"
+#include "base/system.h"
 
 enum { MOST_ATTEMPTS = 5, MOST_REDIRECTS = 10, PAUSE_MILLISECONDS = 250, RECEIVE_BYTES = 1 << 18 };
 

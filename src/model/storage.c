@@ -91,10 +91,6 @@ tl_status storage_apply(const model_plan *plan, const load_settings *settings, t
     if (settings->rule == WEIGHTS_STORED) {
         return TL_OK;
     }
-    if (!BLOCK_TRAITS[settings->weights].encode) {
-        return FAIL(error, TL_ERR_ARGUMENT, "weights cannot be quantised to %s",
-                    BLOCK_TRAITS[settings->weights].name);
-    }
     for (size_t i = 0; i < plan->placement_count; i++) {
         const placement *place = &plan->placements[i];
         if (place->matrix && place->part != PART_POSITION_EMBEDDING) {

@@ -1,7 +1,6 @@
 // The clock, entropy, CPUs and memory, on WASI.
 #include "base/system.h"
 
-#include <limits.h>
 #include <wasi/api.h>
 
 double system_milliseconds(void) {
@@ -15,11 +14,6 @@ tl_status system_entropy(uint64_t *bits, tl_error *error) {
         return FAIL(error, TL_ERR_IO, "cannot draw a random seed; give one");
     }
     return TL_OK;
-}
-
-int system_cpu_quota(const char *root) {
-    (void)root;
-    return INT_MAX;
 }
 
 // All that 32-bit addresses reach.

@@ -11,6 +11,10 @@ double system_milliseconds(void) {
     return (double)ticks.QuadPart * 1e3 / (double)per_second.QuadPart;
 }
 
+void sleep_milliseconds(int milliseconds) {
+    Sleep((DWORD)milliseconds);
+}
+
 tl_status system_entropy(uint64_t *bits, tl_error *error) {
     if (getentropy(bits, sizeof *bits) != 0) {
         return FAIL(error, TL_ERR_IO, "cannot draw a random seed; give one");

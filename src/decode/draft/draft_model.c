@@ -4,6 +4,8 @@
 
 #include "base/sizes.h"
 #include "decode/request.h"
+#include "decode/sequence.h"
+#include "tokenloom/draft.h"
 
 typedef struct drafting {
     tl_sequence *sequence;
@@ -91,3 +93,21 @@ const drafter MODEL_DRAFTER = {
     .needed_bytes = needed_bytes,
     .drop_pages = drop_pages,
 };
+
+tl_status tl_draft_from_model(tl_token *draft, size_t *count, tl_sequence *sequence, tl_token last,
+                              tl_error *error) {
+    const size_t length = tl_sequence_length(sequence);
+    const size_t width = sequence_width(sequence);
+    float *logits = calloc(width, sizeof *logits);
+    tl_status status = logits ? TL_OK : FAIL_MEMORY(error);
+    *count = MIN(*count, tl_sequence_context(sequence) - length);
+    for (size_t i = 0; i < *count && status == TL_OK; i++) {
+        status = tl_sequence_append(sequence, i > 0 ? &draft[i - 1] : &last, 1, logits, 1, error);
+        status = status == TL_OK ? tl_sample_greedy(&draft[i], logits, width, error) : status;
+    }
+    if (status != TL_OK) {
+        tl_sequence_truncate(sequence, length);
+    }
+    free(logits);
+    return status;
+}
