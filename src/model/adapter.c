@@ -1,4 +1,4 @@
-// A fresh adapter, and how an adapter's modules lie on the model's matrices.
+// Makes a fresh adapter, and finds its modules.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,20 +6,6 @@
 #include "base/buffer.h"
 #include "base/random.h"
 #include "model/adapter_config.h"
-
-const linear *adapter_linear(const tl_model *model, int layer_index, part which) {
-    if (layer_index < 0) {
-        return which == PART_OUTPUT ? &model->output : NULL;
-    }
-    const layer *l = &model->layers[layer_index];
-    const linear *const parts[PART_COUNT] = {
-        [PART_QUERY] = &l->query, [PART_KEY] = &l->key,
-        [PART_VALUE] = &l->value, [PART_ATTENTION_OUTPUT] = &l->attention_output,
-        [PART_GATE] = &l->gate,   [PART_UP] = &l->up,
-        [PART_DOWN] = &l->down,
-    };
-    return parts[which] && parts[which]->weight.rows > 0 ? parts[which] : NULL;
-}
 
 const adapter_module *adapter_find(const adapter *self, int layer_index, part which) {
     for (size_t i = 0; i < self->module_count; i++) {
@@ -29,21 +15,6 @@ const adapter_module *adapter_find(const adapter *self, int layer_index, part wh
         }
     }
     return NULL;
-}
-
-int adapter_row(const adapter *self, const adapter_module *module, part which, int row) {
-    const tl_model *model = self->model;
-    if (model->architecture->layouts[SOURCE_FOLDER]->fused_by_head &&
-        (module->parts & PART_BIT(PART_QUERY))) {
-        const int size = model->shape.head_size;
-        return (row / size * 3 + (int)(which - PART_QUERY)) * size + row % size;
-    }
-    for (part before = 0; before < which; before++) {
-        if (module->parts & PART_BIT(before)) {
-            row += adapter_linear(model, module->layer, before)->weight.rows;
-        }
-    }
-    return row;
 }
 
 static tl_status refuse_target(const adapter *self, const char *target, tl_error *error) {

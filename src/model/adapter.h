@@ -4,8 +4,7 @@
 
 #include <jansson.h>
 
-#include "model/architecture.h"
-#include "model/model.h"
+#include "model/parts.h"
 
 enum { ADAPTER_MAX_RANK = MOST_RANK };
 
@@ -22,7 +21,7 @@ typedef struct adapter_module {
     int rank;
     float scale;
     float *a;  // [rank, inputs]
-    float *b;  // [outputs, rank]; adapter_row says which rows are whose
+    float *b;  // [outputs, rank]; row_map_of says which rows are whose
 } adapter_module;
 
 typedef struct adapter {
@@ -66,11 +65,5 @@ void adapter_free(adapter *self);
 
 // The module that adds to a part of a layer (-1 for PART_OUTPUT), or NULL.
 const adapter_module *adapter_find(const adapter *self, int layer_index, part which);
-
-// The row of the module's B that adds to `row` of our matrix `which`.
-int adapter_row(const adapter *self, const adapter_module *module, part which, int row);
-
-// Our matrix for a part of a layer, or NULL if that is no linear layer of this model.
-const linear *adapter_linear(const tl_model *model, int layer_index, part which);
 
 #endif

@@ -1,6 +1,5 @@
 // Names the linear layers as transformers does, and chooses among them by PEFT's rules.
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -24,20 +23,15 @@ typedef struct verdict {
 
 static tl_status list_part(adapter *self, const char *prefix, int index, part which,
                            tl_error *error) {
-    const linear *ours = adapter_linear(self->model, index, which);
+    const linear *ours = model_linear(self->model, index, which);
     if (!ours) {
         return TL_OK;
     }
     const layout *names = self->model->architecture->layouts[SOURCE_FOLDER];
-    char name[192];
-    if (index < 0) {
-        snprintf(name, sizeof name, "%s", names->parts[which]);
-    } else {
-        snprintf(name, sizeof name, "%s%s.%d.%s", prefix, names->layers, index,
-                 names->parts[which]);
-    }
-    if (self->module_count == 0 || strcmp(self->modules[self->module_count - 1].name, name) != 0) {
-        const char *kept = arena_copy(&self->memory, name, strlen(name));
+    const tensor_name name = part_name(names, prefix, index, which, "");
+    if (self->module_count == 0 ||
+        strcmp(self->modules[self->module_count - 1].name, name.text) != 0) {
+        const char *kept = arena_copy(&self->memory, name.text, strlen(name.text));
         if (!kept) {
             return FAIL_MEMORY(error);
         }

@@ -25,9 +25,9 @@ static bool adds_nothing(const adapter_module *module) {
 // The scale goes into B.
 static void pack_b(const matrix *out, const adapter *source, const adapter_module *module,
                    part which) {
+    const row_map map = row_map_of(source->model->architecture, &source->model->shape, which);
     for (int row = 0; row < out->rows; row++) {
-        const float *from =
-            module->b + (size_t)adapter_row(source, module, which, row) * module->rank;
+        const float *from = module->b + (size_t)mapped_row(map, row) * module->rank;
         float *to = (float *)matrix_panel(out, row / PANEL_ROWS) + row % PANEL_ROWS;
         for (size_t i = 0; i < (size_t)module->rank; i++) {
             to[i * PANEL_ROWS] = from[i] * module->scale;
@@ -45,7 +45,7 @@ static size_t pack_module(packed_adapter *self, size_t used, const adapter *sour
         if (!(module->parts & PART_BIT(which))) {
             continue;
         }
-        const int rows = adapter_linear(source->model, module->layer, which)->weight.rows;
+        const int rows = model_linear(source->model, module->layer, which)->weight.rows;
         matrix b = {BLOCK_F32, rows, module->rank, a ? self->memory.data + used : NULL};
         used += matrix_bytes(&b);
         if (a) {
@@ -86,7 +86,7 @@ tl_status adapter_hold(const packed_adapter *self, const tl_model *model, device
     for (int slot = 0; slot < slot_of(model->shape.layer_count, 0); slot++) {
         const low_rank *update = &self->updates[slot];
         if (update->a) {
-            const linear *base = adapter_linear(model, slot / PART_COUNT - 1, slot % PART_COUNT);
+            const linear *base = model_linear(model, slot / PART_COUNT - 1, slot % PART_COUNT);
             const size_t rank = (size_t)update->b.columns;
             TRY(device_hold_floats(on, update->a, rank * base->weight.columns, error));
             TRY(on->operations->hold(on, update->b.data, matrix_bytes(&update->b), 1, error));
@@ -110,13 +110,12 @@ static void join(linear *to, int slot, const low_rank *const *adapters, int coun
 
 layer adapted_layer(const tl_model *model, int index, const low_rank *const *adapters, int count) {
     layer l = model->layers[index];
-    join(&l.query, slot_of(index, PART_QUERY), adapters, count);
-    join(&l.key, slot_of(index, PART_KEY), adapters, count);
-    join(&l.value, slot_of(index, PART_VALUE), adapters, count);
-    join(&l.attention_output, slot_of(index, PART_ATTENTION_OUTPUT), adapters, count);
-    join(&l.gate, slot_of(index, PART_GATE), adapters, count);
-    join(&l.up, slot_of(index, PART_UP), adapters, count);
-    join(&l.down, slot_of(index, PART_DOWN), adapters, count);
+    for (part which = PART_ATTENTION_NORM; count > 0 && which < PART_COUNT; which++) {
+        linear *by = linear_in_layer(&l, which);
+        if (by) {
+            join(by, slot_of(index, which), adapters, count);
+        }
+    }
     return l;
 }
 

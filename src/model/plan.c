@@ -24,62 +24,13 @@ typedef struct short_text {
     char text[192];
 } short_text;
 
-extent extent_of(const model_shape *shape, part which) {
-    const int query_width = shape->head_count * shape->head_size;
-    const int kv_width = shape->kv_head_count * shape->head_size;
-    const extent extents[PART_COUNT] = {
-        [PART_TOKEN_EMBEDDING] = {shape->vocabulary_size, shape->width},
-        [PART_POSITION_EMBEDDING] = {shape->context, shape->width},
-        [PART_EMBEDDING_NORM] = {shape->width, 0},
-        [PART_FINAL_NORM] = {shape->width, 0},
-        [PART_OUTPUT] = {shape->vocabulary_size, shape->width},
-        [PART_ATTENTION_NORM] = {shape->width, 0},
-        [PART_QUERY] = {query_width, shape->width},
-        [PART_KEY] = {kv_width, shape->width},
-        [PART_VALUE] = {kv_width, shape->width},
-        [PART_QUERY_NORM] = {shape->head_size, 0},
-        [PART_KEY_NORM] = {shape->head_size, 0},
-        [PART_ATTENTION_OUTPUT] = {shape->width, query_width},
-        [PART_ATTENTION_OUTPUT_NORM] = {shape->width, 0},
-        [PART_MLP_NORM] = {shape->width, 0},
-        [PART_GATE] = {shape->mlp_width, shape->width},
-        [PART_UP] = {shape->mlp_width, shape->width},
-        [PART_DOWN] = {shape->width, shape->mlp_width},
-        [PART_MLP_OUTPUT_NORM] = {shape->width, 0},
-    };
-    return extents[which];
-}
-
-// The rows that the parts before `end` have in the tensor of `which`.
-static int stacked_rows(const model_config *config, part which, part end) {
-    const char *const *names = config->layout->parts;
-    int rows = 0;
-    for (part other = 0; other < end; other++) {
-        if (names[other] && strcmp(names[other], names[which]) == 0) {
-            rows += extent_of(&config->shape, other).rows;
-        }
-    }
-    return rows;
-}
-
-static short_text full_name(const binder *self, const char *name, const char *suffix) {
-    const layout *names = self->config->layout;
-    short_text full;
-    if (self->layer == NO_LAYER) {
-        snprintf(full.text, sizeof full.text, "%s%s%s", names->prefix, name, suffix);
-    } else {
-        snprintf(full.text, sizeof full.text, "%s%s.%d.%s%s", names->prefix, names->layers,
-                 self->layer, name, suffix);
-    }
-    return full;
-}
-
 // Finds a tensor with or without the layout's prefix, and marks it as used.
 static const tensor *take(binder *self, const char *name, const char *suffix) {
     const tensor_list *tensors = self->plan->source.tensors;
-    const short_text full = full_name(self, name, suffix);
+    const layout *names = self->config->layout;
+    const tensor_name full = layout_name(names, names->prefix, self->layer, name, suffix);
     const tensor *found = tensor_list_find(tensors, full.text);
-    const char *bare = full.text + strlen(self->config->layout->prefix);
+    const char *bare = full.text + strlen(names->prefix);
     found = found ? found : tensor_list_find(tensors, bare);
     const wrapper *outer = self->config->wrapper;
     for (size_t i = 0; outer && !found && i < COUNT_OF(outer->prefixes); i++) {
@@ -107,7 +58,7 @@ static tl_status check_shape(const binder *self, const placement *place) {
     const tensor *item = place->source;
     tensor expected = {.rank = place->matrix ? 2 : 1};
     expected.shape[place->transposed] =
-        (uint64_t)stacked_rows(self->config, place->part, PART_COUNT);
+        (uint64_t)fused_rows(self->config->layout, &self->config->shape, place->part, PART_COUNT);
     if (place->matrix) {
         expected.shape[!place->transposed] = (uint64_t)place->matrix->columns;
     }
@@ -142,19 +93,18 @@ void plan_arrange(placement *place, const model_config *config, source_format fo
 static tl_status bind(binder *self, placement place, const char *suffix) {
     const model_config *config = self->config;
     model_plan *plan = self->plan;
-    const char *name = config->layout->parts[place.part];
-    place.source = take(self, name, suffix);
+    const layout *names = config->layout;
+    place.source = take(self, names->parts[place.part], suffix);
     if (!place.source) {
-        const size_t skipped = place.part == PART_OUTPUT ? strlen(config->layout->prefix) : 0;
         return FAIL(self->error, TL_ERR_FORMAT, "%s: tensor %s is missing", plan->source.path,
-                    full_name(self, name, suffix).text + skipped);
+                    part_name(names, names->prefix, self->layer, place.part, suffix).text);
     }
     TRY(tensor_check_type(place.source, self->error));
     const extent size = extent_of(&config->shape, place.part);
     place.layer = self->layer;
     place.is_bias = strcmp(suffix, ".bias") == 0;
     place.rows = size.rows;
-    place.first_row = stacked_rows(config, place.part, place.part);
+    place.first_row = fused_rows(names, &config->shape, place.part, place.part);
     plan_arrange(&place, config, plan->source.format);
     if (place.matrix) {
         *place.matrix =
@@ -213,19 +163,12 @@ static void skip_buffers(binder *self) {
 
 static tl_status bind_layer(binder *self, layer *target) {
     skip_buffers(self);
-    TRY(bind_norm(self, PART_ATTENTION_NORM, &target->attention_norm));
-    TRY(bind_linear(self, PART_QUERY, &target->query));
-    TRY(bind_linear(self, PART_KEY, &target->key));
-    TRY(bind_linear(self, PART_VALUE, &target->value));
-    TRY(bind_norm(self, PART_QUERY_NORM, &target->query_norm));
-    TRY(bind_norm(self, PART_KEY_NORM, &target->key_norm));
-    TRY(bind_linear(self, PART_ATTENTION_OUTPUT, &target->attention_output));
-    TRY(bind_norm(self, PART_ATTENTION_OUTPUT_NORM, &target->attention_output_norm));
-    TRY(bind_norm(self, PART_MLP_NORM, &target->mlp_norm));
-    TRY(bind_linear(self, PART_GATE, &target->gate));
-    TRY(bind_linear(self, PART_UP, &target->up));
-    TRY(bind_linear(self, PART_DOWN, &target->down));
-    return bind_norm(self, PART_MLP_OUTPUT_NORM, &target->mlp_output_norm);
+    for (part which = PART_ATTENTION_NORM; which < PART_COUNT; which++) {
+        norm *how = norm_in_layer(target, which);
+        TRY(how ? bind_norm(self, which, how)
+                : bind_linear(self, which, linear_in_layer(target, which)));
+    }
+    return TL_OK;
 }
 
 // Some tied checkpoints save the matrix twice.

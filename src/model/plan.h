@@ -3,6 +3,7 @@
 #define MODEL_PLAN_H
 
 #include "model/config.h"
+#include "model/parts.h"
 
 // Fills a matrix, or a vector, whose elements then count as rows.
 typedef struct placement {
@@ -28,13 +29,6 @@ typedef struct model_plan {
     size_t placement_count;
     size_t placement_capacity;
 } model_plan;
-
-typedef struct extent {
-    int rows;
-    int columns;  // 0 for a vector
-} extent;
-
-extent extent_of(const model_shape *shape, part which);
 
 // `path` must outlive the plan, which must not move. Call plan_close even after a failure.
 tl_status plan_open(model_plan *out, const char *path, tl_error *error);

@@ -33,7 +33,7 @@ static dense frozen(const tl_model *model, part which, const matrix *weights, co
 static void bind_frozen(network *self, int index, part which) {
     const tl_model *model = self->model;
     stage *to = stage_at(self, index);
-    const linear *by = adapter_linear(model, index, which);
+    const linear *by = model_linear(model, index, which);
     const norm *how = model_norm(model, index, which);
     if (by) {
         to->linears[which] = frozen(model, which, &by->weight, by->bias);

@@ -1,34 +1,11 @@
 // Lists a model's tensors from its row of the architecture table, fills them and writes them.
 #include "train/parameters.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/disk.h"
 #include "base/sizes.h"
 #include "format/safetensors_writer.h"
-#include "model/adapter.h"
-
-static bool share_a_tensor(const layout *names, part one, part other) {
-    return names->parts[other] && strcmp(names->parts[one], names->parts[other]) == 0;
-}
-
-static int rows_before(const layout *names, const model_shape *shape, part which, part end) {
-    int rows = 0;
-    for (part other = 0; other < end; other++) {
-        rows += share_a_tensor(names, which, other) ? extent_of(shape, other).rows : 0;
-    }
-    return rows;
-}
-
-row_map row_map_of(const architecture *family, const model_shape *shape, part which) {
-    const layout *names = family->layouts[SOURCE_FOLDER];
-    const int size = shape->head_size;
-    if (names->fused_by_head && which >= PART_QUERY && which <= PART_VALUE) {
-        return (row_map){(int)(which - PART_QUERY) * size, size, 3 * size};
-    }
-    return (row_map){rows_before(names, shape, which, which), extent_of(shape, which).rows, 0};
-}
 
 static const parameter **place_of(const parameter_set *self, int index, part which, bool is_bias) {
     return &self->places[((size_t)(index + 1) * PART_COUNT + which) * 2 + is_bias];
@@ -41,18 +18,12 @@ const parameter *parameters_find(const parameter_set *self, int index, part whic
 static bool add_tensor(parameter_set *self, const char *prefix, int index, part which,
                        bool is_bias) {
     const layout *names = self->family->layouts[SOURCE_FOLDER];
-    char layer_name[32] = "";
-    char name[192];
-    if (index >= 0) {
-        snprintf(layer_name, sizeof layer_name, "%s.%d.", names->layers, index);
-    }
-    snprintf(name, sizeof name, "%s%s%s.%s", which == PART_OUTPUT ? "" : prefix, layer_name,
-             names->parts[which], is_bias ? "bias" : "weight");
+    const tensor_name name = part_name(names, prefix, index, which, is_bias ? ".bias" : ".weight");
     const int columns = is_bias ? 0 : extent_of(&self->shape, which).columns;
     parameter *item = &self->items[self->count++];
     *item = (parameter){
-        .name = arena_copy(&self->memory, name, strlen(name)),
-        .rows = rows_before(names, &self->shape, which, PART_COUNT),
+        .name = arena_copy(&self->memory, name.text, strlen(name.text)),
+        .rows = fused_rows(names, &self->shape, which, PART_COUNT),
         .columns = columns,
         .transposed = names->transposed && index >= 0 && columns > 0,
         .is_gain = !is_bias && columns == 0,
@@ -60,7 +31,7 @@ static bool add_tensor(parameter_set *self, const char *prefix, int index, part 
     };
     self->value_count += (size_t)item->rows * (size_t)MAX(columns, 1);
     for (part other = which; other < PART_COUNT; other++) {
-        if (share_a_tensor(names, which, other)) {
+        if (parts_are_fused(names, which, other)) {
             *place_of(self, index, other, is_bias) = item;
         }
     }
@@ -121,27 +92,12 @@ view parameter_view(const parameter *item, float *array) {
                             : view_of(array + item->offset, item->rows, item->columns);
 }
 
-const norm *model_norm(const tl_model *model, int index, part which) {
-    const layer *l = &model->layers[MAX(index, 0)];
-    const norm *const norms[PART_COUNT] = {
-        [PART_EMBEDDING_NORM] = &model->embedding_norm,
-        [PART_FINAL_NORM] = &model->final_norm,
-        [PART_ATTENTION_NORM] = &l->attention_norm,
-        [PART_QUERY_NORM] = &l->query_norm,
-        [PART_KEY_NORM] = &l->key_norm,
-        [PART_ATTENTION_OUTPUT_NORM] = &l->attention_output_norm,
-        [PART_MLP_NORM] = &l->mlp_norm,
-        [PART_MLP_OUTPUT_NORM] = &l->mlp_output_norm,
-    };
-    return norms[which];
-}
-
 static const float *vector_of(const tl_model *model, int index, part which, bool is_bias) {
     const norm *how = model_norm(model, index, which);
     if (how) {
         return is_bias ? how->bias : how->gain;
     }
-    const linear *by = adapter_linear(model, index, which);
+    const linear *by = model_linear(model, index, which);
     return by && is_bias ? by->bias : NULL;
 }
 
@@ -149,7 +105,7 @@ static const matrix *matrix_of(const tl_model *model, int index, part which) {
     if (which == PART_TOKEN_EMBEDDING || which == PART_POSITION_EMBEDDING) {
         return which == PART_TOKEN_EMBEDDING ? &model->token_embedding : &model->position_embedding;
     }
-    return &adapter_linear(model, index, which)->weight;
+    return &model_linear(model, index, which)->weight;
 }
 
 // `room` holds a row of any matrix.

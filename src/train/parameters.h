@@ -6,20 +6,6 @@
 #include "model/plan.h"
 #include "train/product.h"
 
-// Where a part lies among the rows of a tensor that may hold others too: in runs of `run` rows that
-// start `step` apart.
-typedef struct row_map {
-    int first;
-    int run;
-    int step;
-} row_map;
-
-static inline int mapped_row(row_map map, int row) {
-    return map.first + row / map.run * map.step + row % map.run;
-}
-
-row_map row_map_of(const architecture *family, const model_shape *shape, part which);
-
 typedef struct parameter {
     const char *name;
     int rows;         // of all its parts
@@ -60,8 +46,5 @@ view parameter_view(const parameter *item, float *array);
 
 // Writes model.safetensors.
 tl_status parameters_write(const parameter_set *self, const char *folder, tl_error *error);
-
-// The norm that is a part of layer `index` (-1 outside the layers), or NULL if that is no norm.
-const norm *model_norm(const tl_model *model, int index, part which);
 
 #endif

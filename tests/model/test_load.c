@@ -308,6 +308,29 @@ TEST(a_missing_tokenizer_is_reported_only_when_asked_for) {
     tl_model_free(model);
 }
 
+static void assert_counts(const tl_model *model, const float *value) {
+    const uint64_t before = model_identity(model);
+    *(float *)value += 1;
+    assert_int_not_equal(model_identity(model), before);
+}
+
+TEST(the_identity_covers_what_lies_outside_the_layers) {
+    tl_model *model = loaded(fixture("bloom", "").text);
+    const model_shape *shape = &model->shape;
+    assert_counts(model, &model->embedding_norm.gain[shape->width - 1]);
+    assert_counts(model, &model->final_norm.gain[shape->width - 1]);
+    assert_counts(model, &model->final_norm.bias[shape->width - 1]);
+    assert_counts(model, &model->slopes[shape->head_count - 1]);
+    float *bias = arena_allocate(&model->memory, (size_t)shape->vocabulary_size, sizeof *bias);
+    assert_non_null(bias);
+    model->output.bias = bias;
+    assert_counts(model, &bias[shape->vocabulary_size - 1]);
+    const uint64_t before = model_identity(model);
+    model->activation = !model->activation;
+    assert_int_not_equal(model_identity(model), before);
+    tl_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_folder_and_its_gguf_file_give_the_same_model_on_any_threads),
@@ -325,6 +348,7 @@ int main(void) {
         cmocka_unit_test(llama_takes_the_biases_that_its_config_turns_on),
         cmocka_unit_test(gguf_llama_biases_are_reordered_with_their_rows),
         cmocka_unit_test(a_missing_tokenizer_is_reported_only_when_asked_for),
+        cmocka_unit_test(the_identity_covers_what_lies_outside_the_layers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

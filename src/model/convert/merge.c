@@ -94,8 +94,9 @@ const uint8_t *conversion_merge_row(const conversion *self, const placement *pla
     fill_rows(&as_floats, row, 1, scratch, &stored);
     memcpy(values, stored, columns * sizeof *values);
 
-    const float *b =
-        module->b + (size_t)adapter_row(self->merged, module, place->part, row) * module->rank;
+    const tl_model *model = self->merged->model;
+    const row_map map = row_map_of(model->architecture, &model->shape, place->part);
+    const float *b = module->b + (size_t)mapped_row(map, row) * module->rank;
     memset(change, 0, columns * sizeof *change);
     for (int r = 0; r < module->rank; r++) {
         for (size_t i = 0; i < columns; i++) {

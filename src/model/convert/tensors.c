@@ -1,5 +1,5 @@
 // Lists the tensors of the output: the plan's placements under the names of the other layout.
-#include <stdio.h>
+#include <string.h>
 
 #include "model/convert/conversion.h"
 
@@ -21,21 +21,15 @@ placement conversion_target(const conversion *self, const tensor_recipe *recipe,
 }
 
 static bool share_a_tensor(const conversion *self, const placement *first, const placement *other) {
-    const char *const *names = layout_of(self)->parts;
     return first->layer == other->layer && first->is_bias == other->is_bias &&
-           strcmp(names[first->part], names[other->part]) == 0;
+           parts_are_fused(layout_of(self), first->part, other->part);
 }
 
 static const char *name_of(conversion *self, const placement *place) {
     const layout *names = layout_of(self);
-    char layer_name[32] = "";
-    char name[192];
-    if (place->layer >= 0) {
-        snprintf(layer_name, sizeof layer_name, "%s.%d.", names->layers, place->layer);
-    }
-    snprintf(name, sizeof name, "%s%s%s.%s", place->part == PART_OUTPUT ? "" : names->prefix,
-             layer_name, names->parts[place->part], place->is_bias ? "bias" : "weight");
-    return arena_copy(&self->plan.source.memory, name, strlen(name));
+    const tensor_name name = part_name(names, names->prefix, place->layer, place->part,
+                                       place->is_bias ? ".bias" : ".weight");
+    return arena_copy(&self->plan.source.memory, name.text, strlen(name.text));
 }
 
 // Vectors are never narrowed, and a folder holds only floats.
