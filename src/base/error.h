@@ -17,6 +17,13 @@
 #define FAIL(error, status, ...) (error_set((error), (status), __VA_ARGS__), (status))
 #define FAIL_MEMORY(error) FAIL((error), TL_ERR_MEMORY, "out of memory")
 
+// The status of the `size` field that a public struct of this `type` starts with.
+#define CHECK_SIZE(given, type, error)                                               \
+    ((given)->size == sizeof(type)                                                   \
+         ? TL_OK                                                                     \
+         : FAIL((error), TL_ERR_ARGUMENT, "size must be sizeof(%s), not %zu", #type, \
+                (given)->size))
+
 // Control characters and broken UTF-8, which quoted input may hold, become '?'.
 void error_set(tl_error *error, tl_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -60,9 +60,7 @@ static tl_status render_form(jinja_output *out, const tl_chat_template *self,
 // If the template refuses every form of the tool calls, its word on the usual one stands.
 tl_status chat_render(jinja_output *out, const tl_chat_template *self, const json_t *conversation,
                       const tl_chat_options *given, tl_error *error) {
-    if (given && given->size != sizeof *given) {
-        return FAIL(error, TL_ERR_ARGUMENT, "options: size must be sizeof(tl_chat_options)");
-    }
+    TRY(given ? CHECK_SIZE(given, tl_chat_options, error) : TL_OK);
     const tl_chat_options options = given ? *given : (tl_chat_options){0};
     tl_error cause;
     const tl_status status = render_form(out, self, conversation, CALLS_USUAL, &options, &cause);

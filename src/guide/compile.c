@@ -67,10 +67,8 @@ size_t tl_guide_mask_words(const tl_guide *guide) {
 
 static tl_status read_options(tl_guide_options *out, const tl_guide_options *given,
                               const source *from, tl_error *error) {
+    TRY(given ? CHECK_SIZE(given, tl_guide_options, error) : TL_OK);
     *out = given ? *given : (tl_guide_options){.size = sizeof *out};
-    if (out->size != sizeof *out) {
-        return FAIL(error, TL_ERR_ARGUMENT, "tl_guide_options.size must be its sizeof");
-    }
     if ((unsigned)out->whitespace > TL_WHITESPACE_FREE) {
         return FAIL(error, TL_ERR_ARGUMENT, "whitespace must be one of TL_WHITESPACE_*");
     }

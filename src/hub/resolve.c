@@ -162,9 +162,7 @@ tl_status tl_hub_resolve(char **path, const char *name, const tl_hub_options *op
         return FAIL(error, TL_ERR_ARGUMENT, "tl_hub_resolve: path and name must not be NULL");
     }
     *path = NULL;
-    if (options && options->size != sizeof *options) {
-        return FAIL(error, TL_ERR_ARGUMENT, "options: size must be sizeof(tl_hub_options)");
-    }
+    TRY(options ? CHECK_SIZE(options, tl_hub_options, error) : TL_OK);
     if (*name == '\0') {
         return FAIL(error, TL_ERR_ARGUMENT, "the model's name is empty");
     }

@@ -17,9 +17,7 @@ typedef struct beam_candidate {
 } beam_candidate;
 
 static tl_status check_settings(const tl_beam_options *it, tl_error *error) {
-    if (it->size != sizeof *it) {
-        return FAIL(error, TL_ERR_ARGUMENT, "tl_beam_options.size must be its sizeof");
-    }
+    TRY(CHECK_SIZE(it, tl_beam_options, error));
     if (it->num_beams < 1 || it->num_beams > MAX_BEAMS || it->max_tokens < 1) {
         return FAIL(error, TL_ERR_ARGUMENT, "a search takes 1 to %d beams and at least one token",
                     MAX_BEAMS);

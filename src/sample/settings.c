@@ -105,9 +105,7 @@ static tl_status check_bias(const tl_sampling *sampling, size_t vocabulary_size,
 }
 
 tl_status settings_check(const tl_sampling *sampling, size_t vocabulary_size, tl_error *error) {
-    if (sampling->size != sizeof *sampling) {
-        return FAIL(error, TL_ERR_ARGUMENT, "sampling: size must be sizeof(tl_sampling)");
-    }
+    TRY(CHECK_SIZE(sampling, tl_sampling, error));
     if (sampling->end_token_count > 0 && !sampling->end_tokens) {
         return FAIL(error, TL_ERR_ARGUMENT, "end_tokens is NULL, but its count is not 0");
     }

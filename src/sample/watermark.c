@@ -9,9 +9,7 @@ tl_status watermark_check(const tl_watermark *watermark, size_t vocabulary_size,
     if (!watermark) {
         return TL_OK;
     }
-    if (watermark->size != sizeof *watermark) {
-        return FAIL(error, TL_ERR_ARGUMENT, "watermark: size must be sizeof(tl_watermark)");
-    }
+    TRY(CHECK_SIZE(watermark, tl_watermark, error));
     if (!(watermark->gamma > 0 && watermark->gamma < 1)) {
         return FAIL(error, TL_ERR_ARGUMENT, "watermark: gamma must be above 0 and below 1");
     }

@@ -79,9 +79,7 @@ static tl_status load(tl_tokenizer **out, const char *path, fragment content,
                       const tl_tokenizer_options *options, tl_error *error) {
     static const tl_tokenizer_options defaults = {.size = sizeof defaults};
     *out = NULL;
-    if (options && options->size != sizeof *options) {
-        return FAIL(error, TL_ERR_ARGUMENT, "options: size must be sizeof(tl_tokenizer_options)");
-    }
+    TRY(options ? CHECK_SIZE(options, tl_tokenizer_options, error) : TL_OK);
     tl_tokenizer *self = calloc(1, sizeof *self);
     if (!self) {
         return FAIL_MEMORY(error);

@@ -140,9 +140,7 @@ tl_status tl_train_medusa(const tl_model *model, const char *data, const char *o
                           tl_error *error) {
     static const tl_medusa_options DEFAULTS = TL_MEDUSA_DEFAULTS;
     const tl_medusa_options *given = medusa_options ? medusa_options : &DEFAULTS;
-    if (given->size != sizeof *given) {
-        return FAIL(error, TL_ERR_ARGUMENT, "start the Medusa options from TL_MEDUSA_DEFAULTS");
-    }
+    TRY(CHECK_SIZE(given, tl_medusa_options, error));
     TRY(check_range("heads", given->heads, 1, MEDUSA_MAX_HEADS, error));
     TRY(check_range("shortlist", given->shortlist, 1, INT32_MAX, error));
     tl_train_options usual = TL_TRAIN_DEFAULTS;

@@ -20,9 +20,8 @@ tl_status check_range(const char *name, double value, double lowest, double high
 }
 
 static tl_status check_options(const tl_train_options *options, tl_error *error) {
-    if (options->size != sizeof *options) {
-        return FAIL(error, TL_ERR_ARGUMENT, "options: size must be sizeof(tl_train_options)");
-    }
+    TRY(CHECK_SIZE(options, tl_train_options, error));
+    TRY(check_range("threads", options->threads, 0, POOL_MAX_THREADS, error));
     TRY(check_range("context", options->context, 0, INT_MAX, error));
     TRY(check_range("accumulation_steps", options->accumulation_steps, 1, 1e6, error));
     TRY(check_range("epochs", options->epochs, 1, 1e6, error));

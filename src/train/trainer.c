@@ -25,9 +25,7 @@ struct tl_trainer {
 };
 
 static tl_status settle_tuning(tl_trainer *self, const tl_tuning_options *given, tl_error *error) {
-    if (given && given->size != sizeof *given) {
-        return FAIL(error, TL_ERR_ARGUMENT, "tuning: size must be sizeof(tl_tuning_options)");
-    }
+    TRY(given ? CHECK_SIZE(given, tl_tuning_options, error) : TL_OK);
     tl_tuning_options *own = &self->tuning;
     *own = given ? *given : (tl_tuning_options){0};
     TRY(check_range("neftune_alpha", own->neftune_alpha, 0, 1000, error));

@@ -7,7 +7,7 @@
 tl_status workers_start(workers *out, int threads, const char *isa, tl_error *error) {
     *out = (workers){0};
     if (threads < 0 || threads > POOL_MAX_THREADS) {
-        return FAIL(error, TL_ERR_ARGUMENT, "threads: expected 1 to %d; got %d", POOL_MAX_THREADS,
+        return FAIL(error, TL_ERR_ARGUMENT, "threads: expected 0 to %d; got %d", POOL_MAX_THREADS,
                     threads);
     }
     threads = threads > 0 ? threads : system_default_threads();

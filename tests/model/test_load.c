@@ -3,6 +3,7 @@
 #include "format/gguf.h"
 #include "model/identity.h"
 #include "model/variants.h"
+#include "tokenloom/convert.h"
 
 enum { MOST_COLUMNS = 256 };
 
@@ -331,6 +332,12 @@ TEST(the_identity_covers_what_lies_outside_the_layers) {
     tl_model_free(model);
 }
 
+TEST(a_conversion_refuses_options_without_their_size) {
+    const tl_convert_options options = {.type = "q8_0"};
+    ASSERT_FAILS(tl_convert_check(scratch_path("out.gguf"), &options, &error), TL_ERR_ARGUMENT,
+                 "size must be sizeof(tl_convert_options), not 0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_folder_and_its_gguf_file_give_the_same_model_on_any_threads),
@@ -349,6 +356,7 @@ int main(void) {
         cmocka_unit_test(gguf_llama_biases_are_reordered_with_their_rows),
         cmocka_unit_test(a_missing_tokenizer_is_reported_only_when_asked_for),
         cmocka_unit_test(the_identity_covers_what_lies_outside_the_layers),
+        cmocka_unit_test(a_conversion_refuses_options_without_their_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

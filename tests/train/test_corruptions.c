@@ -330,7 +330,7 @@ TEST(reserved_ids_and_too_few_sentinels_are_refused_without_moving_the_stream) {
     } while (0)
 
 TEST(a_wrong_setting_is_refused_by_name) {
-    REFUSES(MLM, size, 8, "tl_corruption_defaults");
+    REFUSES(MLM, size, 8, "size must be sizeof(tl_corruption)");
     REFUSES(MLM, rate, NAN, "rate");
     REFUSES(MLM, mask_token, -1, "mask_token is needed");
     REFUSES(MLM, mask_token, VOCABULARY, "outside the vocabulary");

@@ -223,6 +223,14 @@ TEST(wrong_arguments_are_refused_and_bad_gradients_move_nothing) {
     tl_model_free(model);
 }
 
+TEST(the_check_before_a_run_covers_the_threads) {
+    tl_train_options options = TL_TRAIN_DEFAULTS;
+    options.threads = -1;
+    ASSERT_FAILS(
+        tl_train_check(scratch_file("data", "{}", 2), scratch_path("out"), &options, &error),
+        TL_ERR_ARGUMENT, "threads: expected 0 to 1024");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_and_instruction_sets_change_no_bit_and_training_none_of_the_base),
@@ -232,6 +240,7 @@ int main(void) {
         cmocka_unit_test(a_fresh_model_guesses_evenly_learns_and_is_saved_whole),
         cmocka_unit_test(a_fresh_model_follows_from_its_seed),
         cmocka_unit_test(wrong_arguments_are_refused_and_bad_gradients_move_nothing),
+        cmocka_unit_test(the_check_before_a_run_covers_the_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,7 +83,8 @@ static tl_status start(conversion *self, const char *out, const tl_convert_optio
                        tl_error *error) {
     *self = (conversion){.path = out, .error = error};
     if (options) {
-        memcpy(&self->options, options, MIN(options->size, sizeof *options));
+        TRY(CHECK_SIZE(options, tl_convert_options, error));
+        self->options = *options;
     }
     const int threads = self->options.threads;
     if (threads < 0 || threads > POOL_MAX_THREADS) {

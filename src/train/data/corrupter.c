@@ -50,6 +50,13 @@ tl_status check_share(double share, const char *name, tl_error *error) {
     return FAIL(error, TL_ERR_ARGUMENT, "%s must be from 0 to 1, not %g", name, share);
 }
 
+static tl_status check_objective(tl_objective objective, tl_error *error) {
+    if ((size_t)objective >= COUNT_OF(OBJECTIVES)) {
+        return FAIL(error, TL_ERR_ARGUMENT, "objective must be a TL_OBJECTIVE_ value");
+    }
+    return TL_OK;
+}
+
 tl_corruption tl_corruption_defaults(tl_objective objective) {
     return (tl_corruption){
         .size = sizeof(tl_corruption),
@@ -69,10 +76,8 @@ tl_corruption tl_corruption_defaults(tl_objective objective) {
 tl_status tl_corrupter_new(tl_corrupter **out, const tl_corruption *settings,
                            const tl_tokenizer *tokenizer, tl_error *error) {
     *out = NULL;
-    if (settings->size != sizeof *settings || (size_t)settings->objective >= COUNT_OF(OBJECTIVES)) {
-        return FAIL(error, TL_ERR_ARGUMENT,
-                    "start the settings from tl_corruption_defaults of a TL_OBJECTIVE_ value");
-    }
+    TRY(CHECK_SIZE(settings, tl_corruption, error));
+    TRY(check_objective(settings->objective, error));
     tl_corrupter *self = calloc(1, sizeof *self);
     if (!self) {
         return FAIL_MEMORY(error);
