@@ -169,7 +169,11 @@ static int start(corrupting *self) {
 }
 
 static int run(const arguments *given, tl_objective objective) {
-    corrupting self = {.settings = tl_corruption_defaults(objective)};
+    corrupting self = {.settings.size = sizeof self.settings};
+    tl_error error;
+    if (tl_corruption_defaults(&self.settings, objective, &error) != TL_OK) {
+        return FAILURE("%s", error.message);
+    }
     int status = read_flags(&self, given);
     if (status == EXIT_DONE) {
         status = data_stream_open(&self.stream, given, objective == TL_OBJECTIVE_FIM);

@@ -178,12 +178,12 @@ static int detect(job *self) {
             return FAILURE("out of memory");
         }
     }
-    tl_watermark watermark;
-    tl_watermark_from_options(&watermark, self->given->options);
+    tl_watermark watermark = {.size = sizeof watermark};
     const unsigned flags = flag_text(self->given, "count-repeats") ? TL_WATERMARK_COUNT_REPEATS : 0;
     tl_watermark_score score;
     tl_error error;
-    if (tl_watermark_detect(&score, self->green, &watermark, self->vocabulary_size, self->ids.items,
+    if (tl_watermark_from_options(&watermark, NULL, self->given->options, &error) != TL_OK ||
+        tl_watermark_detect(&score, self->green, &watermark, self->vocabulary_size, self->ids.items,
                             self->ids.count, flags, &error) != TL_OK) {
         return FAILURE("%s: %s", self->source, error.message);
     }

@@ -71,8 +71,11 @@ typedef struct tl_corrupted {
     size_t label_count;
 } tl_corrupted;
 
-/** The rates of the objective's paper, except that FIM takes every document; and no tokens. */
-TL_API tl_corruption tl_corruption_defaults(tl_objective objective);
+/** Fills `out`, whose `size` the caller has set, with the rates of the objective's paper, except
+ *  that FIM takes every document; and with no tokens. Fails with TL_ERR_ARGUMENT for a wrong size
+ *  or objective. */
+TL_API tl_status tl_corruption_defaults(tl_corruption *out, tl_objective objective,
+                                        tl_error *error);
 
 /** `tokenizer` may be NULL. Nothing of it or of `settings` is kept. Fails with TL_ERR_ARGUMENT,
  *  naming a setting that is out of range, or a token that neither of them gives. */

@@ -68,8 +68,11 @@ TL_API tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *token
                                        const tl_options *options, const tl_token *end_tokens,
                                        size_t end_token_count, tl_error *error);
 
-/** Gives the watermark that `options` describe, and whether they hold any of its options. */
-TL_API bool tl_watermark_from_options(tl_watermark *out, const tl_options *options);
+/** Fills `out`, whose `size` the caller has set, with the watermark that `options` describe.
+ *  `*given`, unless that is NULL, says whether they hold any of its options. Fails with
+ *  TL_ERR_ARGUMENT for a wrong size. */
+TL_API tl_status tl_watermark_from_options(tl_watermark *out, bool *given,
+                                           const tl_options *options, tl_error *error);
 
 typedef struct tl_json_field {
     const char *name;

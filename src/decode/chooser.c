@@ -184,9 +184,10 @@ tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options
     self->sampling.processor = option_processor(options).function;
     self->sampling.processor_user = option_processor(options).context;
     TRY(read_breakers(self, engine->model, option_given(options, "dry_sequence_breakers"), error));
-    if (tl_watermark_from_options(&self->watermark, options)) {
-        self->sampling.watermark = &self->watermark;
-    }
+    bool marks = false;
+    self->watermark.size = sizeof self->watermark;
+    TRY(tl_watermark_from_options(&self->watermark, &marks, options, error));
+    self->sampling.watermark = marks ? &self->watermark : NULL;
     TRY(read_biases(self, engine, option_given(options, "logit_bias"), error));
     TRY(read_seed(&self->seed, options, error));
     self->random = tl_random_start((uint64_t)self->seed);

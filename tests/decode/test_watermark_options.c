@@ -3,7 +3,9 @@
 
 static bool read_json(tl_watermark *out, const char *json) {
     tl_options *options = options_from(json);
-    const bool given = tl_watermark_from_options(out, options);
+    bool given = false;
+    *out = (tl_watermark){.size = sizeof *out};
+    ASSERT_OK(tl_watermark_from_options(out, &given, options, &error));
     tl_options_free(options);
     return given;
 }
@@ -51,11 +53,19 @@ TEST(any_one_option_turns_marking_on_with_the_default_key) {
     assert_false(read_json(&watermark, "{\"watermark_key\": null, \"seed\": 1}"));
 }
 
+TEST(a_struct_of_another_size_is_not_written) {
+    tl_watermark watermark = {.size = 8};
+    ASSERT_FAILS(tl_watermark_from_options(&watermark, NULL, NULL, &error), TL_ERR_ARGUMENT,
+                 "size");
+    assert_int_equal(watermark.key, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_key_keeps_all_its_bits_as_a_number_or_a_string),
         cmocka_unit_test(a_key_that_would_lose_bits_is_refused),
         cmocka_unit_test(any_one_option_turns_marking_on_with_the_default_key),
+        cmocka_unit_test(a_struct_of_another_size_is_not_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

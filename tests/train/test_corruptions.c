@@ -13,7 +13,8 @@ enum { PRE = 2000, SUF = 2001, MID = 2002, LONGEST = 512, NO = TL_NO_LABEL };
 #define LIST(...) (tl_token[]){__VA_ARGS__}, COUNT_OF(((tl_token[]){__VA_ARGS__}))
 
 static tl_corruption settings_of(tl_objective objective) {
-    tl_corruption settings = tl_corruption_defaults(objective);
+    tl_corruption settings = {.size = sizeof settings};
+    ASSERT_OK(tl_corruption_defaults(&settings, objective, &error));
     settings.vocabulary_size = VOCABULARY;
     settings.mask_token = MASK;
     settings.sentinel_token = S0;
@@ -344,6 +345,16 @@ TEST(a_wrong_setting_is_refused_by_name) {
     REFUSES(FIM, spm_rate, 2, "spm_rate");
 }
 
+TEST(the_defaults_are_written_only_to_a_struct_of_the_right_size) {
+    tl_corruption settings = {.size = 8};
+    ASSERT_FAILS(tl_corruption_defaults(&settings, TL_OBJECTIVE_MLM, &error), TL_ERR_ARGUMENT,
+                 "size");
+    assert_int_equal(settings.mask_token, 0);
+    settings.size = sizeof settings;
+    ASSERT_FAILS(tl_corruption_defaults(&settings, (tl_objective)4, &error), TL_ERR_ARGUMENT,
+                 "objective");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_corruption_inverts_at_any_length_and_rate_and_repeats_from_its_seed),
@@ -358,6 +369,7 @@ int main(void) {
         cmocka_unit_test(the_inverses_refuse_malformed_data),
         cmocka_unit_test(reserved_ids_and_too_few_sentinels_are_refused_without_moving_the_stream),
         cmocka_unit_test(a_wrong_setting_is_refused_by_name),
+        cmocka_unit_test(the_defaults_are_written_only_to_a_struct_of_the_right_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -67,8 +67,9 @@ class Sampler:
         biases = [(int(token), bias) for token, bias in values.get("logit_bias", {}).items()]
         fields["logit_bias"] = ffi.new("tl_logit_bias[]", biases)
         fields["logit_bias_count"] = len(biases)
-        watermark = sized("tl_watermark")
-        if library.tl_watermark_from_options(watermark, given):
+        watermark, marks = sized("tl_watermark"), ffi.new("bool *")
+        call(library.tl_watermark_from_options, watermark, marks, given)
+        if marks[0]:
             fields["watermark"] = watermark
         self._fields = fields | self._dry_fields(values, tokenizer)  # keeps what they point to
         self._settings = sized("tl_sampling", **self._fields)

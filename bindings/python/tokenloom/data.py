@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import address, ids, to_list
 from ._errors import ArgumentError
-from ._native import call, create, ffi, library, natural, take
+from ._native import call, create, ffi, library, natural, sized, take
 from ._sampler import Random
 from ._tokenizer import Tokenizer
 
@@ -68,7 +68,8 @@ class Corrupter:
         if objective not in _SETTINGS:
             raise ArgumentError(f"objective: expected mlm, span, ul2 or fim; got {objective!r}")
         kind = getattr(library, f"TL_OBJECTIVE_{objective.upper()}")
-        settings = ffi.new("tl_corruption *", library.tl_corruption_defaults(kind))
+        settings = sized("tl_corruption")
+        call(library.tl_corruption_defaults, settings, kind)
         for name in sorted(given.keys() - {"self", "objective", "tokenizer"}):
             if name not in _SETTINGS[objective]:
                 raise ArgumentError(f"{name} is not a setting of {objective}")

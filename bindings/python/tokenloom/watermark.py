@@ -34,7 +34,8 @@ def detect(
     """Tests token ids. The key, the gamma and `vocabulary_size` must be those that marked."""
     given = {"watermark_key": watermark_key, "watermark_gamma": watermark_gamma}
     watermark = sized("tl_watermark")
-    library.tl_watermark_from_options(watermark, _options.make(given, given, "detect"))
+    options = _options.make(given, given, "detect")
+    call(library.tl_watermark_from_options, watermark, ffi.NULL, options)
     text = address(ids(tokens, "tokens"))
     score, green = ffi.new("tl_watermark_score *"), np.zeros(len(text), np.bool_)
     flags = library.TL_WATERMARK_COUNT_REPEATS if count_repeats else 0

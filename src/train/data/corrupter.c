@@ -57,8 +57,10 @@ static tl_status check_objective(tl_objective objective, tl_error *error) {
     return TL_OK;
 }
 
-tl_corruption tl_corruption_defaults(tl_objective objective) {
-    return (tl_corruption){
+tl_status tl_corruption_defaults(tl_corruption *out, tl_objective objective, tl_error *error) {
+    TRY(CHECK_SIZE(out, tl_corruption, error));
+    TRY(check_objective(objective, error));
+    *out = (tl_corruption){
         .size = sizeof(tl_corruption),
         .objective = objective,
         .rate = objective == TL_OBJECTIVE_FIM ? 1 : 0.15,
@@ -71,6 +73,7 @@ tl_corruption tl_corruption_defaults(tl_objective objective) {
         .middle_token = -1,
         .spm_rate = 0.5,
     };
+    return TL_OK;
 }
 
 tl_status tl_corrupter_new(tl_corrupter **out, const tl_corruption *settings,
