@@ -7,7 +7,7 @@ enum { MOST_HEADS = 8 };
 
 static tl_status train(const tl_model *model, const char *data, const char *out,
                        const tl_train_options *options, void *own, tl_error *error) {
-    return tl_train_medusa(model, data, out, options, own, error);
+    return tl_train_medusa(model, data, out, own, options, error);
 }
 
 static int run(const arguments *given) {

@@ -23,9 +23,11 @@ typedef enum tl_pooling {
 
 /** SnapKV: the last `window`, and those with the most `attention` from the window's queries, once
  *  that is pooled over `kernel` neighbours. Only the entries before the window are read. A kernel
- *  of 0 or 1 pools nothing. Fails with TL_ERR_ARGUMENT for another even one. */
-TL_API tl_status tl_keep_snapkv(int32_t *kept, const float *attention, size_t count, size_t budget,
-                                size_t window, tl_pooling pooling, size_t kernel, tl_error *error);
+ *  of 0 or 1 pools nothing. `*kept_count` gets how many stay. Fails with TL_ERR_ARGUMENT for
+ *  another even kernel. */
+TL_API tl_status tl_keep_snapkv(int32_t *kept, size_t *kept_count, const float *attention,
+                                size_t count, size_t budget, size_t window, tl_pooling pooling,
+                                size_t kernel, tl_error *error);
 
 /** PyramidKV: one layer's share of `total` entries, fewer than 2^53. Shares fall evenly to `least`,
  *  or to their mean if that is less, and layer 0 takes what rounding leaves. */

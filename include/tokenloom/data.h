@@ -93,9 +93,9 @@ TL_API tl_status tl_corrupt(tl_corrupted *out, const tl_corrupter *corrupter,
 
 /** The inverse. The caller frees `*tokens` with tl_free. `mode` may be NULL, and only UL2 sets it.
  *  Fails with TL_ERR_FORMAT, naming the place, for data that has not the objective's form. */
-TL_API tl_status tl_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
-                            const tl_corrupter *corrupter, const tl_corrupted *example,
-                            tl_error *error);
+TL_API tl_status tl_corruption_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
+                                       const tl_corrupter *corrupter, const tl_corrupted *example,
+                                       tl_error *error);
 
 /** Blocks, one after another and without padding. Token i attends to itself and to the
  *  `positions[i]` tokens before it. */

@@ -22,7 +22,7 @@ typedef struct tl_medusa_options {
  *  does not change, and may be quantised. Either set of options may be NULL. Fails as
  *  tl_train_check does, with TL_ERR_FORMAT for bad examples, or with TL_ERR_CANCELLED. */
 TL_API tl_status tl_train_medusa(const tl_model *model, const char *data, const char *out,
-                                 const tl_train_options *options,
-                                 const tl_medusa_options *medusa_options, tl_error *error);
+                                 const tl_medusa_options *medusa_options,
+                                 const tl_train_options *options, tl_error *error);
 
 #endif

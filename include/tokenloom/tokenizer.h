@@ -102,11 +102,11 @@ TL_API void tl_detokenizer_free(tl_detokenizer *detokenizer);
 /** Gives the text that `token` completes: whole UTF-8 characters, perhaps none, with U+FFFD for
  *  bytes that cannot become one. `*text` lasts until the next call on `detokenizer`.
  *  Fails with TL_ERR_ARGUMENT for an id that the vocabulary lacks. */
-TL_API tl_status tl_detokenizer_push(tl_detokenizer *detokenizer, tl_token token, const char **text,
-                                     size_t *size, tl_error *error);
+TL_API tl_status tl_detokenizer_push(const char **text, size_t *size, tl_detokenizer *detokenizer,
+                                     tl_token token, tl_error *error);
 
 /** Ends the stream and gives what was held back. */
-TL_API tl_status tl_detokenizer_flush(tl_detokenizer *detokenizer, const char **text, size_t *size,
+TL_API tl_status tl_detokenizer_flush(const char **text, size_t *size, tl_detokenizer *detokenizer,
                                       tl_error *error);
 
 #endif

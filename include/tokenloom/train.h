@@ -38,7 +38,8 @@ typedef struct tl_train_options {
     const char *eval_data;  // a file of held-out examples, or NULL
     int save_steps;         // between checkpoints; 0 for one a minute
     bool resume;
-    // Called after each block. Returning false saves a checkpoint and cancels the run.
+    // Called before each block, learnt or held out, and once more when the result is written.
+    // Returning false before a block saves a checkpoint and cancels the run.
     bool (*progress)(void *user, const tl_train_progress *now);
     void (*note)(void *user, const char *line);
     void *user;  // for both, which run on the calling thread
@@ -105,9 +106,9 @@ TL_API const tl_parameter *tl_trainer_parameter(const tl_trainer *trainer, size_
  *  loss there. Each position is 0, which starts a document, or one more than the last; NULL is one
  *  document. `*loss` gets the sum of the cross-entropies, and the gradients gain those of `weight`
  *  times that sum. A `weight` of 0 only scores, without noise. */
-TL_API tl_status tl_trainer_accumulate(tl_trainer *trainer, const tl_token *tokens,
+TL_API tl_status tl_trainer_accumulate(double *loss, tl_trainer *trainer, const tl_token *tokens,
                                        const tl_token *targets, const int32_t *positions,
-                                       size_t count, float weight, double *loss, tl_error *error);
+                                       size_t count, float weight, tl_error *error);
 
 /** Clips the gradients, takes a step of AdamW and clears them. Biases and gains do not decay. Fails
  *  with TL_ERR_LIMIT, and only clears them, if they are not finite. */
@@ -119,7 +120,7 @@ TL_API tl_status tl_trainer_save(const tl_trainer *trainer, const char *folder, 
 
 /** Makes an untrained model in the new or empty `folder`, from `size` bytes of a config.json.
  *  Matrices are normal with a deviation of its `initializer_range` (0.02), gains 1 and biases 0. */
-TL_API tl_status tl_model_create(const char *folder, const char *config, size_t size, uint64_t seed,
-                                 tl_error *error);
+TL_API tl_status tl_model_write_untrained(const char *folder, const char *config, size_t size,
+                                          uint64_t seed, tl_error *error);
 
 #endif

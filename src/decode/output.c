@@ -92,7 +92,7 @@ static tl_status take_text(output *self, const char *text, size_t size, tl_error
 static tl_status end_character(output *self, tl_error *error) {
     const char *text = NULL;
     size_t size = 0;
-    TRY(tl_detokenizer_flush(self->detokenizer, &text, &size, error));
+    TRY(tl_detokenizer_flush(&text, &size, self->detokenizer, error));
     return take_text(self, text, size, error);
 }
 
@@ -131,7 +131,7 @@ static tl_status take_token(output *self, tl_token token, tl_error *error) {
     }
     TRY(self->drops_spaces ? count_dropped(self, token, error) : TL_OK);
     const char *text = NULL;
-    TRY(tl_detokenizer_push(self->detokenizer, token, &text, &size, error));
+    TRY(tl_detokenizer_push(&text, &size, self->detokenizer, token, error));
     return take_text(self, text, size, error);
 }
 

@@ -124,8 +124,8 @@ static void give_text(tl_detokenizer *self, const char **text, size_t *size) {
     *size = self->size;
 }
 
-tl_status tl_detokenizer_push(tl_detokenizer *detokenizer, tl_token token, const char **text,
-                              size_t *size, tl_error *error) {
+tl_status tl_detokenizer_push(const char **text, size_t *size, tl_detokenizer *detokenizer,
+                              tl_token token, tl_error *error) {
     const tl_tokenizer *tokenizer = detokenizer->tokenizer;
     size_t count = 0;
     const char *bytes = tl_tokenizer_token_bytes(tokenizer, token, &count);
@@ -143,7 +143,7 @@ tl_status tl_detokenizer_push(tl_detokenizer *detokenizer, tl_token token, const
     return TL_OK;
 }
 
-tl_status tl_detokenizer_flush(tl_detokenizer *detokenizer, const char **text, size_t *size,
+tl_status tl_detokenizer_flush(const char **text, size_t *size, tl_detokenizer *detokenizer,
                                tl_error *error) {
     TRY(begin_text(detokenizer, 0, error));
     if (detokenizer->held_size > 0) {
@@ -159,8 +159,8 @@ static tl_status decode_all(buffer *out, tl_detokenizer *stream, const tl_token 
     for (size_t i = 0; i <= count; i++) {
         const char *text = NULL;
         size_t size = 0;
-        TRY(i < count ? tl_detokenizer_push(stream, tokens[i], &text, &size, error)
-                      : tl_detokenizer_flush(stream, &text, &size, error));
+        TRY(i < count ? tl_detokenizer_push(&text, &size, stream, tokens[i], error)
+                      : tl_detokenizer_flush(&text, &size, stream, error));
         if (!buffer_append(out, text, size)) {
             return FAIL_MEMORY(error);
         }

@@ -60,8 +60,8 @@ static tl_status fill_folder(void *user, const char *folder, tl_error *error) {
     return status == TL_OK ? parameters_write(&self->weights, folder, error) : status;
 }
 
-tl_status tl_model_create(const char *folder, const char *config, size_t size, uint64_t seed,
-                          tl_error *error) {
+tl_status tl_model_write_untrained(const char *folder, const char *config, size_t size,
+                                   uint64_t seed, tl_error *error) {
     if (path_kind_of(folder) != PATH_MISSING && !disk_is_empty_folder(folder)) {
         return FAIL(error, TL_ERR_IO, "%s: expected a new or empty folder", folder);
     }

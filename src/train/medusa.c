@@ -136,7 +136,7 @@ static tl_status train(medusa_run *self, const tl_medusa_options *given, const c
 }
 
 tl_status tl_train_medusa(const tl_model *model, const char *data, const char *out,
-                          const tl_train_options *options, const tl_medusa_options *medusa_options,
+                          const tl_medusa_options *medusa_options, const tl_train_options *options,
                           tl_error *error) {
     static const tl_medusa_options DEFAULTS = TL_MEDUSA_DEFAULTS;
     const tl_medusa_options *given = medusa_options ? medusa_options : &DEFAULTS;

@@ -172,9 +172,9 @@ static tl_status check_block(const batch *block, const model_shape *shape, tl_er
     return TL_OK;
 }
 
-tl_status tl_trainer_accumulate(tl_trainer *trainer, const tl_token *tokens,
+tl_status tl_trainer_accumulate(double *loss, tl_trainer *trainer, const tl_token *tokens,
                                 const tl_token *targets, const int32_t *positions, size_t count,
-                                float weight, double *loss, tl_error *error) {
+                                float weight, tl_error *error) {
     TRY(check_range("count", (double)count, 1, MOST_TOKENS, error));
     TRY(check_range("weight", weight, 0, 1e9, error));
     int *copy = calloc(3 * count, sizeof *copy);

@@ -39,26 +39,28 @@ TEST(of_equal_scores_the_earlier_stays_and_nan_comes_last) {
 TEST(snapkv_keeps_the_window_and_what_it_attends_to) {
     const float paid[] = {0.1F, 1.55F, 0.1F, 0.07F};
     int32_t kept[6];
+    size_t count = 0;
     for (size_t kernel = 0; kernel < 2; kernel++) {
-        ASSERT_OK(tl_keep_snapkv(kept, paid, 6, 3, 2, TL_POOLING_AVERAGE, kernel, &error));
-        ASSERT_KEPT(3, kept, 1, 4, 5);
+        ASSERT_OK(tl_keep_snapkv(kept, &count, paid, 6, 3, 2, TL_POOLING_AVERAGE, kernel, &error));
+        ASSERT_KEPT(count, kept, 1, 4, 5);
     }
-    ASSERT_OK(tl_keep_snapkv(kept, paid, 6, 6, 2, TL_POOLING_AVERAGE, 1, &error));
-    ASSERT_KEPT(6, kept, 0, 1, 2, 3, 4, 5);
-    ASSERT_OK(tl_keep_snapkv(kept, paid, 6, 1, 2, TL_POOLING_AVERAGE, 1, &error));
-    ASSERT_KEPT(1, kept, 5);
-    ASSERT_FAILS(tl_keep_snapkv(kept, paid, 6, 3, 2, TL_POOLING_MAX, 4, &error), TL_ERR_ARGUMENT,
-                 "odd");
+    ASSERT_OK(tl_keep_snapkv(kept, &count, paid, 6, 6, 2, TL_POOLING_AVERAGE, 1, &error));
+    ASSERT_KEPT(count, kept, 0, 1, 2, 3, 4, 5);
+    ASSERT_OK(tl_keep_snapkv(kept, &count, paid, 6, 1, 2, TL_POOLING_AVERAGE, 1, &error));
+    ASSERT_KEPT(count, kept, 5);
+    ASSERT_FAILS(tl_keep_snapkv(kept, &count, paid, 6, 3, 2, TL_POOLING_MAX, 4, &error),
+                 TL_ERR_ARGUMENT, "odd");
 }
 
 // Sums of three are 5, 5, 3, 6, 9, 6, and their maxima 5, 5, 3, 3, 3, 3.
 TEST(average_pooling_pads_with_zeros_and_max_pooling_spreads_a_peak) {
     const float paid[] = {5, 0, 0, 3, 3, 3};
     int32_t kept[4];
-    ASSERT_OK(tl_keep_snapkv(kept, paid, 7, 4, 1, TL_POOLING_AVERAGE, 3, &error));
-    ASSERT_KEPT(4, kept, 3, 4, 5, 6);
-    ASSERT_OK(tl_keep_snapkv(kept, paid, 7, 3, 1, TL_POOLING_MAX, 3, &error));
-    ASSERT_KEPT(3, kept, 0, 1, 6);
+    size_t count = 0;
+    ASSERT_OK(tl_keep_snapkv(kept, &count, paid, 7, 4, 1, TL_POOLING_AVERAGE, 3, &error));
+    ASSERT_KEPT(count, kept, 3, 4, 5, 6);
+    ASSERT_OK(tl_keep_snapkv(kept, &count, paid, 7, 3, 1, TL_POOLING_MAX, 3, &error));
+    ASSERT_KEPT(count, kept, 0, 1, 6);
 }
 
 TEST(pyramid_budgets_fall_evenly) {

@@ -60,7 +60,7 @@ def accumulate(library: Library, trainer: ctypes.c_void_p, name: str) -> float:
     weight = 1 / sum(target >= 0 for _, target, _ in rows)
     loss = ctypes.c_double()
     sizes = (ctypes.c_size_t(len(rows)), ctypes.c_float(weight))
-    library.call("tl_trainer_accumulate", trainer, *columns, *sizes, ctypes.byref(loss))
+    library.call("tl_trainer_accumulate", ctypes.byref(loss), trainer, *columns, *sizes)
     return loss.value * weight
 
 

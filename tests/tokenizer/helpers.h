@@ -70,10 +70,10 @@ static inline buffer decode(const tl_tokenizer *tokenizer, ids tokens, unsigned 
     const char *text = NULL;
     size_t size = 0;
     for (size_t i = 0; i < tokens.count; i++) {
-        ASSERT_OK(tl_detokenizer_push(stream, tokens.items[i], &text, &size, &error));
+        ASSERT_OK(tl_detokenizer_push(&text, &size, stream, tokens.items[i], &error));
         assert_true(buffer_append(&all, text, size) && buffer_append_text(&all, separator));
     }
-    ASSERT_OK(tl_detokenizer_flush(stream, &text, &size, &error));
+    ASSERT_OK(tl_detokenizer_flush(&text, &size, stream, &error));
     assert_true(buffer_append(&all, text, size));
     tl_detokenizer_free(stream);
     return all;

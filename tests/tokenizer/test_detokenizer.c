@@ -80,7 +80,7 @@ TEST(an_id_that_the_vocabulary_lacks_is_refused) {
         const char *text = NULL;
         size_t size = 0;
         assert_null(tl_tokenizer_token_bytes(tokenizer, token, &size));
-        ASSERT_FAILS(tl_detokenizer_push(stream, token, &text, &size, &error), TL_ERR_ARGUMENT,
+        ASSERT_FAILS(tl_detokenizer_push(&text, &size, stream, token, &error), TL_ERR_ARGUMENT,
                      "has no token");
     }
     tl_detokenizer_free(stream);

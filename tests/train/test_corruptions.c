@@ -47,7 +47,7 @@ static tl_corrupted round_trip(const tl_corrupter *how, size_t count, tl_random 
     ASSERT_OK(tl_corrupt(&made, how, tokens, count, random, &error));
     tl_token *back = NULL;
     size_t back_count = 0;
-    ASSERT_OK(tl_restore(&back, &back_count, mode, how, &made, &error));
+    ASSERT_OK(tl_corruption_restore(&back, &back_count, mode, how, &made, &error));
     assert_int_equal(back_count, count);
     for (size_t i = 0; i < count; i++) {
         assert_true(back[i] == (tl_token)i && tokens[i] == (tl_token)i);
@@ -254,10 +254,10 @@ static void check_inverse(tl_objective objective, tl_corrupted example, const ch
     tl_token *tokens = NULL;
     size_t count = 0;
     if (words) {
-        ASSERT_FAILS(tl_restore(&tokens, &count, NULL, how, &example, &error), TL_ERR_FORMAT,
-                     words);
+        ASSERT_FAILS(tl_corruption_restore(&tokens, &count, NULL, how, &example, &error),
+                     TL_ERR_FORMAT, words);
     } else {
-        ASSERT_OK(tl_restore(&tokens, &count, NULL, how, &example, &error));
+        ASSERT_OK(tl_corruption_restore(&tokens, &count, NULL, how, &example, &error));
         assert_int_equal(count, 4);
         assert_memory_equal(tokens, ((tl_token[]){5, 6, 7, 8}), 4 * sizeof *tokens);
     }

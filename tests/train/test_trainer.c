@@ -141,9 +141,11 @@ static tl_model *create(const char *family, const char *folder, uint64_t seed) {
     mapped_file config;
     tl_model *model = NULL;
     ASSERT_OK(file_map(&config, path, &error));
-    ASSERT_OK(tl_model_create(folder, (const char *)config.data, config.size, seed, &error));
-    ASSERT_FAILS(tl_model_create(folder, (const char *)config.data, config.size, seed, &error),
-                 TL_ERR_IO, "new or empty");
+    ASSERT_OK(
+        tl_model_write_untrained(folder, (const char *)config.data, config.size, seed, &error));
+    ASSERT_FAILS(
+        tl_model_write_untrained(folder, (const char *)config.data, config.size, seed, &error),
+        TL_ERR_IO, "new or empty");
     ASSERT_OK(tl_model_load(&model, folder, NULL, &error));
     file_unmap(&config);
     return model;
@@ -190,7 +192,7 @@ TEST(a_fresh_model_follows_from_its_seed) {
     for (size_t i = 0; i < COUNT_OF(models); i++) {
         tl_model_free(models[i]);
     }
-    ASSERT_FAILS(tl_model_create(scratch_path("none"), "[]", 2, 0, &error), TL_ERR_FORMAT,
+    ASSERT_FAILS(tl_model_write_untrained(scratch_path("none"), "[]", 2, 0, &error), TL_ERR_FORMAT,
                  "model_type");
 }
 
@@ -204,15 +206,15 @@ TEST(wrong_arguments_are_refused_and_bad_gradients_move_nothing) {
     const tl_token outside[] = {1, 331};
     const tl_token ignored[] = {-100, -1};
     double loss = 1;
-    ASSERT_FAILS(tl_trainer_accumulate(trainer, outside, ZEROS, NULL, 2, 1, &loss, &error),
+    ASSERT_FAILS(tl_trainer_accumulate(&loss, trainer, outside, ZEROS, NULL, 2, 1, &error),
                  TL_ERR_ARGUMENT, "token 331");
-    ASSERT_FAILS(tl_trainer_accumulate(trainer, ZEROS, outside, NULL, 2, 1, &loss, &error),
+    ASSERT_FAILS(tl_trainer_accumulate(&loss, trainer, ZEROS, outside, NULL, 2, 1, &error),
                  TL_ERR_ARGUMENT, "token 331");
-    ASSERT_FAILS(tl_trainer_accumulate(trainer, ZEROS, ZEROS, outside, 2, 1, &loss, &error),
+    ASSERT_FAILS(tl_trainer_accumulate(&loss, trainer, ZEROS, ZEROS, outside, 2, 1, &error),
                  TL_ERR_ARGUMENT, "position 1");
-    ASSERT_FAILS(tl_trainer_accumulate(trainer, ZEROS, ZEROS, NULL, 400, 1, &loss, &error),
+    ASSERT_FAILS(tl_trainer_accumulate(&loss, trainer, ZEROS, ZEROS, NULL, 400, 1, &error),
                  TL_ERR_CONTEXT, "384");
-    ASSERT_OK(tl_trainer_accumulate(trainer, ZEROS, ignored, NULL, 2, 1, &loss, &error));
+    ASSERT_OK(tl_trainer_accumulate(&loss, trainer, ZEROS, ignored, NULL, 2, 1, &error));
     assert_true(loss == 0);
     const uint64_t before = sum_values(trainer);
     tl_trainer_parameter(trainer, 0)->gradients[3] = NAN;

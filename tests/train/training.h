@@ -96,8 +96,8 @@ static inline void fill_adapter(tl_trainer *trainer) {
 // Gives the summed loss.
 static inline double accumulate(tl_trainer *trainer, const sample *block, float weight) {
     double loss = NAN;
-    ASSERT_OK(tl_trainer_accumulate(trainer, block->tokens, block->targets, block->positions,
-                                    block->count, weight, &loss, &error));
+    ASSERT_OK(tl_trainer_accumulate(&loss, trainer, block->tokens, block->targets, block->positions,
+                                    block->count, weight, &error));
     return loss;
 }
 

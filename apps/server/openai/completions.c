@@ -99,7 +99,7 @@ static size_t count_token(exchange *self, choice *own, tl_token token, text_buff
     size_t size = 0;
     if (spelt && own->counter) {
         self->out_of_memory |=
-            tl_detokenizer_push(own->counter, token, &text, &size, NULL) != TL_OK;
+            tl_detokenizer_push(&text, &size, own->counter, token, NULL) != TL_OK;
     }
     if (all) {
         text_add_bytes(all, text, size);
@@ -133,7 +133,7 @@ static json_t *locate_ids(exchange *self, choice *own, json_t *offsets) {
     }
     const char *rest = "";
     size_t size = 0;
-    if (own->counter && tl_detokenizer_flush(own->counter, &rest, &size, NULL) == TL_OK) {
+    if (own->counter && tl_detokenizer_flush(&rest, &size, own->counter, NULL) == TL_OK) {
         text_add_bytes(&all, rest, size);
     }
     json_t *text = text_json(&all);

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Integers, address, floats
 from ._errors import ArgumentError
-from ._native import call, library, natural
+from ._native import call, ffi, library, natural
 
 
 def keep_sinks(count: int, sinks: int, recent: int) -> Integers:
@@ -44,8 +44,9 @@ def keep_snapkv(
     kept = np.empty(len(scores), np.int32)
     mode = getattr(library, f"TL_POOLING_{pooling.upper()}")
     settings = natural(budget, "budget"), natural(window, "window"), mode, natural(kernel, "kernel")
-    call(library.tl_keep_snapkv, address(kept), scores, len(scores), *settings)
-    return kept[:budget]
+    count = ffi.new("size_t *")
+    call(library.tl_keep_snapkv, address(kept), count, scores, len(scores), *settings)
+    return kept[: count[0]]
 
 
 def pyramid_budgets(layer_count: int, total: int, least: int) -> list[int]:

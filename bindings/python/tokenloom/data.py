@@ -97,7 +97,7 @@ class Corrupter:
         labels = address(ids(example.labels, "labels"))
         given = ffi.new("tl_corrupted *", [inputs, len(inputs), labels, len(labels)])
         tokens, count = ffi.new("tl_token **"), ffi.new("size_t *")
-        call(library.tl_restore, tokens, count, ffi.NULL, self._pointer, given)
+        call(library.tl_corruption_restore, tokens, count, ffi.NULL, self._pointer, given)
         return list(take(tokens[0], count[0]))
 
 

@@ -47,8 +47,9 @@ static tl_status select_sinks(const kv_rule *rule, int32_t *kept, const float *a
 static tl_status select_attended(const kv_rule *rule, int32_t *kept, const float *attention,
                                  int count, int budget, tl_error *error) {
     const policy *self = (const policy *)rule;
-    return tl_keep_snapkv(kept, attention, (size_t)count, (size_t)budget, (size_t)self->recent,
-                          self->pooling, (size_t)self->kernel, error);
+    size_t kept_count = 0;
+    return tl_keep_snapkv(kept, &kept_count, attention, (size_t)count, (size_t)budget,
+                          (size_t)self->recent, self->pooling, (size_t)self->kernel, error);
 }
 
 static tl_status read_part(int *out, const policy *self, const tl_options *options,

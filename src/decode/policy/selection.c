@@ -71,8 +71,10 @@ static float pool(const float *scores, size_t count, size_t centre, size_t half,
     return pooled;
 }
 
-tl_status tl_keep_snapkv(int32_t *kept, const float *attention, size_t count, size_t budget,
-                         size_t window, tl_pooling pooling, size_t kernel, tl_error *error) {
+tl_status tl_keep_snapkv(int32_t *kept, size_t *kept_count, const float *attention, size_t count,
+                         size_t budget, size_t window, tl_pooling pooling, size_t kernel,
+                         tl_error *error) {
+    *kept_count = 0;
     if (kernel > 0 && kernel % 2 == 0) {
         return FAIL(error, TL_ERR_ARGUMENT, "a pooling kernel must be odd, not %zu", kernel);
     }
@@ -84,7 +86,7 @@ tl_status tl_keep_snapkv(int32_t *kept, const float *attention, size_t count, si
     for (size_t i = 0; i < earlier; i++) {
         pooled[i] = pool(attention, earlier, i, kernel / 2, pooling);
     }
-    tl_keep_h2o(kept, pooled, count, budget, window);
+    *kept_count = tl_keep_h2o(kept, pooled, count, budget, window);
     free(pooled);
     return TL_OK;
 }

@@ -142,8 +142,9 @@ tl_status tl_corrupt(tl_corrupted *out, const tl_corrupter *corrupter, const tl_
     return TL_OK;
 }
 
-tl_status tl_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
-                     const tl_corrupter *corrupter, const tl_corrupted *example, tl_error *error) {
+tl_status tl_corruption_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
+                                const tl_corrupter *corrupter, const tl_corrupted *example,
+                                tl_error *error) {
     *tokens = NULL;
     *count = 0;
     restored made = {.tokens =
