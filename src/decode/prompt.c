@@ -4,6 +4,7 @@
 
 #include "decode/request.h"
 #include "decode/turn.h"
+#include "model/text.h"
 
 static tl_status refuse_chat_options(const tl_options *options, tl_error *error) {
     for (size_t i = 0; tl_option_at(i); i++) {
@@ -23,25 +24,11 @@ static tl_status from_tokens(tl_request **out, tl_engine *engine, const tl_token
     return request_prepare(out, engine, tokens, count, !only_bos, options, error);
 }
 
-tl_status prompt_encode(tl_token **tokens, size_t *count, const tl_model *model, const char *text,
-                        size_t size, tl_error *error) {
-    const tl_tokenizer *tokenizer = NULL;
-    TRY(tl_model_tokenizer(&tokenizer, model, error));
-    TRY(tl_tokenizer_encode(tokens, count, tokenizer, text, size,
-                            TL_ENCODE_ADD_SPECIAL | TL_ENCODE_PARSE_SPECIAL, error));
-    tl_token *ids = *tokens;
-    const tl_token bos = model->generation.start_token;
-    if (*count >= 2 && ids[0] == bos && ids[1] == bos) {  // added, and also spelt out
-        memmove(ids, ids + 1, --*count * sizeof *ids);
-    }
-    return TL_OK;
-}
-
 static tl_status from_text(tl_request **out, tl_engine *engine, const char *text, size_t size,
                            const tl_options *options, tl_error *error) {
     tl_token *tokens = NULL;
     size_t count = 0;
-    TRY(prompt_encode(&tokens, &count, engine->model, text, size, error));
+    TRY(model_encode_prompt(&tokens, &count, engine->model, text, size, error));
     const tl_token *bos = &engine->model->generation.start_token;
     const bool starts = count == 0 && *bos >= 0;
     const tl_status status =

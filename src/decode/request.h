@@ -59,10 +59,6 @@ struct tl_request {
     tl_error failure;
 };
 
-// The ids of a text prompt, which the caller frees.
-tl_status prompt_encode(tl_token **tokens, size_t *count, const tl_model *model, const char *text,
-                        size_t size, tl_error *error);
-
 // Makes a request with `n` sequences, and changes nothing in the engine but its guides.
 // `follows_text` says that the answer continues it, and is no text of its own.
 tl_status request_prepare(tl_request **out, tl_engine *engine, const tl_token *tokens, size_t count,

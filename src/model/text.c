@@ -1,6 +1,7 @@
-// Reads a model's tokenizer and chat template, and the end tokens that only they know of.
+// Reads a model's tokenizer and chat template, and applies its start and end tokens to them.
 #include "model/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/sizes.h"
@@ -66,4 +67,37 @@ tl_status model_read_text(tl_model *model, const model_source *source, tl_error 
         return add_declared_end_token(model, source->path, error);
     }
     return add_known_end_tokens(model, source->path, error);
+}
+
+static tl_status adds_start_token(bool *out, const tl_model *model, tl_error *error) {
+    tl_token *added = NULL;
+    size_t count = 0;
+    TRY(tl_tokenizer_encode(&added, &count, model->tokenizer, "a", 1, TL_ENCODE_ADD_SPECIAL,
+                            error));
+    *out = count > 0 && added[0] == model->generation.start_token;
+    free(added);
+    return TL_OK;
+}
+
+tl_status model_encode_prompt(tl_token **tokens, size_t *count, const tl_model *model,
+                              const char *text, size_t size, tl_error *error) {
+    const tl_tokenizer *tokenizer = NULL;
+    TRY(tl_model_tokenizer(&tokenizer, model, error));
+    TRY(tl_tokenizer_encode(tokens, count, tokenizer, text, size,
+                            TL_ENCODE_ADD_SPECIAL | TL_ENCODE_PARSE_SPECIAL, error));
+    tl_token *ids = *tokens;
+    const tl_token bos = model->generation.start_token;
+    if (*count < 2 || ids[0] != bos || ids[1] != bos) {
+        return TL_OK;
+    }
+    bool added = false;
+    const tl_status status = adds_start_token(&added, model, error);
+    if (status != TL_OK) {
+        free(ids);
+        *tokens = NULL;
+        *count = 0;
+    } else if (added) {
+        memmove(ids, ids + 1, --*count * sizeof *ids);
+    }
+    return status;
 }

@@ -2,13 +2,14 @@
 #include "train/examples.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/tokens.h"
 #include "chat/prompt.h"
-#include "decode/request.h"
+#include "model/text.h"
 #include "tokenizer/lines.h"
 
 typedef struct line_source {
@@ -82,12 +83,12 @@ static tl_status read_text(const line_source *self, const json_t *start, const j
                         buffer_append(&text, json_string_value(answer), json_string_length(answer));
     tl_status status = joined ? TL_OK : FAIL_MEMORY(self->error);
     if (status == TL_OK && start) {
-        status =
-            prompt_encode(&prompt.ids, &prompt.count, self->model, text.data, size, self->error);
+        status = model_encode_prompt(&prompt.ids, &prompt.count, self->model, text.data, size,
+                                     self->error);
     }
     if (status == TL_OK) {
-        status =
-            prompt_encode(&whole.ids, &whole.count, self->model, text.data, text.size, self->error);
+        status = model_encode_prompt(&whole.ids, &whole.count, self->model, text.data, text.size,
+                                     self->error);
     }
     if (status == TL_OK) {
         status = add_continuation(self, prompt, whole);

@@ -232,3 +232,26 @@ def test_the_example_streams_what_the_command_does(tokenloom, models, report):
     done = subprocess.run([example, models / "llama", PROMPT], capture_output=True, check=True)
     expected = report("--max-tokens 32 --temperature 0.7 --seed 7", PROMPT)
     assert done.stdout.decode() == expected["text"] + "\n"
+
+
+@pytest.mark.parametrize(("adds", "spelt", "kept"), [(False, 2, 2), (True, 1, 1), (True, 2, 2)])
+def test_a_spelt_bos_replaces_only_one_that_the_tokenizer_adds(
+    report, models, tmp_path, adds, spelt, kept
+):
+    bos = "<|endoftext|>"
+    folder = shutil.copytree(models / "gpt2", tmp_path / "model")
+    if adds:
+        tokenizer = json.loads((folder / "tokenizer.json").read_text())
+        parts = [
+            {"SpecialToken": {"id": bos, "type_id": 0}},
+            {"Sequence": {"id": "A", "type_id": 0}},
+        ]
+        tokenizer["post_processor"] = {
+            "type": "TemplateProcessing",
+            "single": parts,
+            "pair": parts,
+            "special_tokens": {bos: {"id": bos, "ids": [0], "tokens": [bos]}},
+        }
+        (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    result = report("--raw --max-tokens 0", bos * spelt + "a", model=folder)
+    assert result["usage"]["prompt_tokens"] == kept + 1

@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "decode/request.h"
 #include "kernels/kernels.h"
+#include "model/text.h"
 
 typedef struct negative {
     double scale;
@@ -19,8 +20,8 @@ static tl_status read_prompt(negative *self, const tl_request *request, const tl
                              const tl_options *options, tl_error *error) {
     const json_t *text = option_given(options, "negative_prompt");
     if (text) {
-        TRY(prompt_encode(&self->tokens, &self->count, engine->model, json_string_value(text),
-                          json_string_length(text), error));
+        TRY(model_encode_prompt(&self->tokens, &self->count, engine->model, json_string_value(text),
+                                json_string_length(text), error));
         self->capacity = self->count;
     } else if (RESERVE(self->tokens, self->capacity, 1)) {
         self->tokens[self->count++] = request->tokens[request->count - 1];
