@@ -21,6 +21,7 @@ typedef struct maker {
     const tl_chat_template *chat;
     const tl_tokenizer *tokenizer;
     json_t *variables;
+    json_t *answer;  // NULL, or the last message, if it stands for what the model writes
 } maker;
 
 static tl_status add_system_message(json_t *messages, const char *text, tl_error *error) {
@@ -68,6 +69,15 @@ static tl_status move_tools(const maker *self, json_span conversation, tl_error 
     return status;
 }
 
+// Earlier calls may be put in words, but the model itself always writes the plain format.
+static tl_status answer_as_text(json_t *answer, tl_error *error) {
+    json_t *alone = json_pack("{s[O]}", "messages", answer);
+    const tl_status status =
+        alone ? history_as_text(alone, false, true, error) : FAIL_MEMORY(error);
+    json_decref(alone);
+    return status;
+}
+
 static tl_status choose_format(const call_format **out, const maker *self, tl_error *error) {
     answer_form *form = self->out->form;
     const bool has_tools = form->rule != CALLS_UNKNOWN;
@@ -80,21 +90,27 @@ static tl_status choose_format(const call_format **out, const maker *self, tl_er
     *out = &PLAIN_CALLS;
     const bool callable = form->rule >= CALLS_ALLOWED;
     form->note = callable && support.shows_tools ? UNKNOWN_FORMAT_NOTE : NULL;
+    TRY(self->answer ? answer_as_text(self->answer, error) : TL_OK);
     return history_as_text(self->variables, callable, support.shows_tools, error);
+}
+
+// Puts the tools, calls and results as the template can take them.
+static tl_status fit_tools(const call_format **format, const maker *self, tl_error *error) {
+    answer_form *form = self->out->form;
+    json_t *shown = NULL;
+    TRY(tools_read(&shown, form, self->out->options, error));
+    if (json_object_set_new(self->variables, "tools", shown ? shown : json_null()) != 0) {
+        return FAIL_MEMORY(error);
+    }
+    const bool needed = form->rule != CALLS_UNKNOWN || conversation_has_calls(self->variables);
+    return needed ? choose_format(format, self, error) : TL_OK;
 }
 
 static tl_status settle_tools(const maker *self, tl_error *error) {
     answer_form *form = self->out->form;
     const tl_options *options = self->out->options;
-    json_t *shown = NULL;
-    TRY(tools_read(&shown, form, options, error));
-    if (json_object_set_new(self->variables, "tools", shown ? shown : json_null()) != 0) {
-        return FAIL_MEMORY(error);
-    }
     const call_format *format = NULL;
-    if (form->rule != CALLS_UNKNOWN || conversation_has_calls(self->variables)) {
-        TRY(choose_format(&format, self, error));
-    }
+    TRY(fit_tools(&format, self, error));
     form->has_document = guide_option(options) && form->rule != CALLS_REQUIRED;
     if (form->rule == CALLS_FORBIDDEN && form->has_document) {
         form->rule = CALLS_UNKNOWN;
@@ -168,7 +184,7 @@ static tl_status make(const maker *self, json_span conversation, tl_error *error
 
 tl_status turn_start(turn *self, const tl_model *model, const char *conversation, size_t size,
                      const tl_options *options, tl_error *error) {
-    maker job = {self, &model->chat, NULL, NULL};
+    maker job = {self, .chat = &model->chat};
     TRY(options_copy(&self->options, options, error));
     self->form = answer_form_new();
     if (!self->form) {
@@ -187,6 +203,35 @@ tl_status turn_start(turn *self, const tl_model *model, const char *conversation
     given.special_tokens = NULL;
     chat_clear(&given);
     json_decref(job.variables);
+    return status;
+}
+
+static tl_status fit_recorded(const maker *self, tl_error *error) {
+    TRY(tl_options_new(&self->out->options, error));
+    const json_t *tools = json_object_get(self->variables, "tools");
+    if (tools && !json_is_null(tools)) {
+        char *text = json_dumps(tools, JSON_ENCODE_ANY);
+        const tl_status status =
+            text ? tl_options_set(self->out->options, "tools", text, error) : FAIL_MEMORY(error);
+        free(text);
+        TRY(status);
+    }
+    const call_format *unused = NULL;
+    return fit_tools(&unused, self, error);
+}
+
+tl_status turn_fit_recorded(json_t *variables, const tl_model *model, bool ends_in_answer,
+                            tl_error *error) {
+    const json_t *messages = json_object_get(variables, "messages");
+    const size_t count = json_array_size(messages);
+    if (count == 0) {
+        return TL_OK;
+    }
+    turn trial = {.form = answer_form_new()};
+    const maker job = {&trial, &model->chat, .variables = variables,
+                       .answer = ends_in_answer ? json_array_get(messages, count - 1) : NULL};
+    const tl_status status = trial.form ? fit_recorded(&job, error) : FAIL_MEMORY(error);
+    turn_free(&trial);
     return status;
 }
 

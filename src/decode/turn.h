@@ -18,6 +18,11 @@ typedef struct turn {
 tl_status turn_start(turn *self, const tl_model *model, const char *conversation, size_t size,
                      const tl_options *options, tl_error *error);
 
+// Changes the tools and messages of a recorded conversation, in place, as turn_start does before it
+// renders them. If it `ends_in_answer`, that has its calls as the model would have to write them.
+tl_status turn_fit_recorded(json_t *variables, const tl_model *model, bool ends_in_answer,
+                            tl_error *error);
+
 void turn_free(turn *self);
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/sizes.h"
 #include "base/tokens.h"
 #include "chat/prompt.h"
+#include "decode/turn.h"
 #include "model/text.h"
 #include "tokenizer/lines.h"
 
@@ -99,9 +100,12 @@ static tl_status read_text(const line_source *self, const json_t *start, const j
     return status;
 }
 
+typedef enum ending { AS_HISTORY, BEFORE_ANSWER, WITH_ANSWER } ending;
+
 // The tokens of the first `count` messages. The date is fixed, so that a run can be repeated.
 static tl_status encode_messages(token_ids *out, const line_source *self, json_t *line,
-                                 size_t count, bool prompts) {
+                                 size_t count, ending end) {
+    const bool prompts = end == BEFORE_ANSWER;
     const struct tm date = {.tm_year = 125, .tm_mday = 1};
     const tl_chat_options options = {.size = sizeof options, .now = &date};
     json_t *variables = json_copy(line);
@@ -109,12 +113,16 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
     bool made = json_object_set_new(variables, "messages", messages) == 0 &&
                 json_object_set_new(variables, "add_generation_prompt", json_boolean(prompts)) == 0;
     for (size_t i = 0; made && i < count; i++) {
-        made = !json_array_append(messages, json_array_get(json_object_get(line, "messages"), i));
+        const json_t *message = json_array_get(json_object_get(line, "messages"), i);
+        made = json_array_append_new(messages, json_deep_copy(message)) == 0;
     }
     jinja_output text = {0};
     tl_status status =
-        made ? chat_render(&text, &self->model->chat, variables, &options, self->error)
+        made ? turn_fit_recorded(variables, self->model, end == WITH_ANSWER, self->error)
              : FAIL_MEMORY(self->error);
+    if (status == TL_OK) {
+        status = chat_render(&text, &self->model->chat, variables, &options, self->error);
+    }
     if (status == TL_OK) {
         status = chat_encode_output(&out->ids, &out->count, self->tokenizer, &text, self->error);
     }
@@ -123,16 +131,16 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
     return status;
 }
 
-// `turn` ends with an answer to `prompt`. What a template puts after the token that ends it is
+// `answered` is `prompt` and an answer. What a template puts after the token that ends it is
 // never generated, so it is not learnt.
-static void mark_answer(const line_source *self, token_ids prompt, token_ids turn) {
-    const size_t start = common_start(prompt, turn);
-    size_t end = turn.count;
-    while (end > start && !model_ends_at(self->model, turn.ids[end - 1])) {
+static void mark_answer(const line_source *self, token_ids prompt, token_ids answered) {
+    const size_t start = common_start(prompt, answered);
+    size_t end = answered.count;
+    while (end > start && !model_ends_at(self->model, answered.ids[end - 1])) {
         end--;
     }
-    for (size_t i = start; i < (end > start ? end : turn.count); i++) {
-        add_target(self, i, turn.ids[i]);
+    for (size_t i = start; i < (end > start ? end : answered.count); i++) {
+        add_target(self, i, answered.ids[i]);
     }
 }
 
@@ -141,21 +149,21 @@ static void mark_answer(const line_source *self, token_ids prompt, token_ids tur
 static tl_status read_answer(const line_source *self, json_t *line, size_t index, token_ids whole,
                              bool *in_whole) {
     token_ids prompt = {0};
-    token_ids turn = {0};
-    tl_status status = encode_messages(&prompt, self, line, index, true);
+    token_ids answered = {0};
+    tl_status status = encode_messages(&prompt, self, line, index, BEFORE_ANSWER);
     if (status == TL_OK) {
-        status = encode_messages(&turn, self, line, index + 1, false);
+        status = encode_messages(&answered, self, line, index + 1, WITH_ANSWER);
     }
-    const bool fits = common_start(turn, whole) == turn.count;
+    const bool fits = common_start(answered, whole) == answered.count;
     if (status == TL_OK && !(fits && *in_whole)) {
-        status = add_example(self, fits ? whole : turn);
+        status = add_example(self, fits ? whole : answered);
     }
     if (status == TL_OK) {
-        mark_answer(self, prompt, turn);
+        mark_answer(self, prompt, answered);
     }
     *in_whole = fits;
     free(prompt.ids);
-    free(turn.ids);
+    free(answered.ids);
     return status;
 }
 
@@ -189,7 +197,7 @@ static tl_status read_messages(const line_source *self, json_t *line, size_t fir
                     "the model has no chat template; give \"prompt\" and \"completion\" as text");
     }
     token_ids whole = {0};
-    tl_status status = encode_messages(&whole, self, line, json_array_size(messages), false);
+    tl_status status = encode_messages(&whole, self, line, json_array_size(messages), AS_HISTORY);
     bool in_whole = false;
     for (size_t i = MAX(first, 1); status == TL_OK && i < json_array_size(messages); i++) {
         bool learnt = false;

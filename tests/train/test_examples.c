@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/sizes.h"
+#include "decode/turn.h"
 #include "train/dataset.h"
 #include "train/training.h"
 
@@ -15,6 +16,14 @@
 #define SAYS(role, content) "{\"role\": \"" role "\", \"content\": \"" content "\"}"
 #define TURN(question, answer) SAYS("user", question) "," SAYS("assistant", answer)
 #define END "<|endoftext|>"
+#define SHOWS_TOOLS                                                                           \
+    "{{ tools | tojson if tools }}{% for m in messages %}{{ m.role }}:{{ m.content or '' }}"  \
+    "{% for c in m.tool_calls %}<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}" \
+    "{{ eos_token }}{% endfor %}{{ 'assistant:' if add_generation_prompt }}"
+#define CALLS_F                                                                 \
+    "{\"role\": \"assistant\", \"tool_calls\": [{\"id\": \"1\", \"function\": " \
+    "{\"name\": \"f\", \"arguments\": \"{\\\"x\\\": 1}\"}}]}"
+#define WITH_F(messages) "{\"tools\": [{\"name\": \"f\"}], \"messages\": [" messages "]}"
 
 static tl_model *load_with_template(const char *text) {
     const char *const names[] = {"config.json", "model.safetensors", "tokenizer.json",
@@ -133,6 +142,40 @@ TEST(every_target_is_in_one_block_of_one_split) {
     tl_model_free(model);
 }
 
+// Appends the prompt that an engine makes of the conversation.
+static void append_prompt(buffer *out, const char *template, const char *conversation) {
+    tl_model *model = load_with_template(template);
+    turn next = {0};
+    ASSERT_OK(turn_start(&next, model, conversation, strlen(conversation), NULL, &error));
+    for (size_t i = 0; i < next.count; i++) {
+        append_token(out, model, next.tokens[i]);
+    }
+    turn_free(&next);
+    tl_model_free(model);
+}
+
+TEST(a_call_is_learnt_as_an_engine_asks_for_it_under_a_template_without_tools) {
+    buffer expected = {0};
+    append_prompt(&expected, PLAIN, WITH_F(SAYS("user", "a")));
+    buffer_append_text(&expected, "[{\"tool\": \"f\", \"arguments\": {\"x\": 1}}" END "];");
+    append_prompt(&expected, PLAIN, WITH_F(SAYS("user", "a") "," CALLS_F "," SAYS("tool", "2")));
+    buffer_append_text(&expected, "[b" END "];");
+    check_line(
+        PLAIN,
+        WITH_F(SAYS("user", "a") "," CALLS_F "," SAYS("tool", "2") "," SAYS("assistant", "b")),
+        expected.data);
+    buffer_free(&expected);
+}
+
+TEST(a_template_with_tools_shows_them_as_it_does_to_an_engine) {
+    buffer expected = {0};
+    append_prompt(&expected, SHOWS_TOOLS, WITH_F(SAYS("user", "a")));
+    buffer_append_text(
+        &expected, "[<tool_call>{\"name\": \"f\", \"arguments\": {\"x\": 1}}</tool_call>" END "];");
+    check_line(SHOWS_TOOLS, WITH_F(SAYS("user", "a") "," CALLS_F), expected.data);
+    buffer_free(&expected);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_text_or_a_completion_is_learnt_with_one_end_token),
@@ -142,6 +185,8 @@ int main(void) {
         cmocka_unit_test(an_answer_with_a_weight_of_zero_is_only_read),
         cmocka_unit_test(an_answer_that_the_template_later_rewrites_is_an_example_of_its_own),
         cmocka_unit_test(every_target_is_in_one_block_of_one_split),
+        cmocka_unit_test(a_call_is_learnt_as_an_engine_asks_for_it_under_a_template_without_tools),
+        cmocka_unit_test(a_template_with_tools_shows_them_as_it_does_to_an_engine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
