@@ -24,6 +24,7 @@ static tl_status add_sequences(tl_request *self, size_t n, tl_engine *engine,
         if (i > 0) {
             added->chooser.seed = derived_seed(self->sequences[0]->chooser.seed, i);
             added->chooser.random = tl_random_start((uint64_t)added->chooser.seed);
+            output_seed_calls(&added->output, added->chooser.seed, tokens, count);
             added->prompt_scores.wanted = false;
         }
     }

@@ -116,6 +116,12 @@ def test_content_may_come_before_calls_and_hold_the_start_of_a_marker(scripted, 
     assert all(re.fullmatch("[A-Za-z0-9]{9}", it) for it in ids)
 
 
+def test_each_of_several_answers_has_ids_of_its_own(scripted):
+    result = ask(scripted(), written("hermes", CALLS), tools=TOOLS, n=3)
+    ids = [call["id"] for answer in result["sequences"] for call in answer["tool_calls"]]
+    assert len(set(ids)) == len(ids) == 3 * len(CALLS)
+
+
 def test_ids_follow_the_seed_and_the_conversation(scripted):
     model = scripted()
 
