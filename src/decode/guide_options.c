@@ -10,6 +10,7 @@
 #include "decode/chooser.h"
 #include "decode/policy/policy.h"
 #include "decode/search/strategy.h"
+#include "decode/tools.h"
 #include "guide/answer.h"
 
 // What messages call a guide that was handed over compiled.
@@ -115,12 +116,8 @@ bool guide_is_needed(const tl_options *options) {
     return guide_option(options) || (option_form(options) && option_form(options)->guided);
 }
 
-static bool has_tools(const tl_options *options) {
-    return option_given(options, "tools") && !option_is(options, "tools", "[]");
-}
-
 static tl_status check_answer_options(const tl_options *options, tl_error *error) {
-    const bool calls = has_tools(options) && !option_is(options, "tool_choice", "none");
+    const bool calls = tools_are_given(options) && !option_is(options, "tool_choice", "none");
     const bool limits = option_given(options, "thinking_budget") != NULL;
     if ((guide_is_sealed(options) && (calls || limits)) ||
         (calls && option_given(options, "grammar"))) {
@@ -165,7 +162,7 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
     }
     TRY(check_answer_options(options, error));
     const char *guide = guide_option(options);
-    const bool tools = has_tools(options);
+    const bool tools = tools_are_given(options);
     return check_settings(options, guide || !tools ? guide : "tools",
                           tools || (kind && kind->is_json), error);
 }
@@ -258,7 +255,7 @@ tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *tokenizer,
     *out = NULL;
     TRY(guide_options_check(options, error));
     const answer_form *form = option_form(options);
-    if (!form && has_tools(options) && !option_is(options, "tool_choice", "none")) {
+    if (!form && tools_are_given(options) && !option_is(options, "tool_choice", "none")) {
         return FAIL(error, TL_ERR_ARGUMENT, "tools applies to messages, not to a guide alone");
     }
     const tl_guide_options ends = {.end_tokens = end_tokens, .end_token_count = end_token_count};

@@ -15,6 +15,19 @@ static const char NO_PARAMETERS[] = "{\"type\": \"object\", \"additionalProperti
 static const char *const PLAIN_KEYWORDS[] = {
     "type", "properties", "required", "title", "description", "$schema", "$defs", "definitions"};
 
+static const char *past_blanks(const char *text) {
+    return text + strspn(text, " \t\r\n");
+}
+
+bool tools_are_given(const tl_options *options) {
+    const char *text = past_blanks(option_text(options, "tools", "[]"));
+    if (*text != '[') {
+        return true;
+    }
+    text = past_blanks(text + 1);
+    return *text != ']' || *past_blanks(text + 1) != '\0';
+}
+
 bool tools_are_required(const tl_options *options) {
     return option_given(options, "tool_choice") && !option_is(options, "tool_choice", "auto") &&
            !option_is(options, "tool_choice", "none");
@@ -165,7 +178,7 @@ static tl_status keep_only(answer_form *form, const char *name, tl_error *error)
 }
 
 static tl_status keep_named(answer_form *form, const char *choice, tl_error *error) {
-    if (choice[strspn(choice, " \t\r\n")] != '{') {
+    if (*past_blanks(choice) != '{') {
         return keep_only(form, choice, error);
     }
     json_t *object = NULL;

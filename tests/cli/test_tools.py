@@ -370,3 +370,11 @@ def test_chat_takes_the_lines_after_calls_as_their_results(scripted, tokenloom, 
         (call["id"], text) for call, text in zip(called["tool_calls"], ["Sun", "Rain"], strict=True)
     ]
     assert last["role"] == "assistant"
+
+
+@pytest.mark.parametrize("text", ["[]", "[ ]", "[]\n", " [\r\n]"])
+def test_an_empty_list_of_tools_is_none_however_it_is_spaced(tokenloom, instruct, tmp_path, text):
+    (tmp_path / "tools.json").write_text(text)
+    flags = ["--tools", tmp_path / "tools.json", "--grammar", 'root ::= "a"']
+    done = tokenloom("run", instruct, "Hello", *flags)
+    assert (done.returncode, done.stdout.strip()) == (0, "a"), done.stderr
