@@ -123,8 +123,8 @@ static bool write_extras(buffer *out, const tl_request *request) {
     const guidance *guide = &first->guidance;
     tl_error failure = {TL_OK};
     tl_request_status(request, &failure);
-    if (request->strategy.has_score && !(buffer_append_text(out, ", \"score\": ") &&
-                                         number_append(out, (float)request->strategy.score))) {
+    if (first->strategy.has_score && !(buffer_append_text(out, ", \"score\": ") &&
+                                       number_append(out, (float)first->strategy.score))) {
         return false;
     }
     bool written = !guide->notes || !*guide->notes || write_notes(out, guide->notes);

@@ -230,6 +230,15 @@ TEST(the_longer_prompt_sets_the_limit_of_guidance) {
     rig_close(self);
 }
 
+TEST(the_best_of_several_beams_has_its_score_at_the_top) {
+    rig self = rig_open("llama", "{}");
+    json_t *result = generate(self, "a", "{\"num_beams\": 2, \"n\": 2, \"max_tokens\": 3}");
+    const json_t *best = json_array_get(json_object_get(result, "sequences"), 0);
+    assert_true(json_equal(json_object_get(result, "score"), json_object_get(best, "score")));
+    json_decref(result);
+    rig_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tokens_are_those_of_transformers),
@@ -242,6 +251,7 @@ int main(void) {
         cmocka_unit_test(an_amateur_is_contrasted_as_the_plain_function_does),
         cmocka_unit_test(an_amateur_reads_a_cached_prompt_a_batch_at_a_time),
         cmocka_unit_test(the_longer_prompt_sets_the_limit_of_guidance),
+        cmocka_unit_test(the_best_of_several_beams_has_its_score_at_the_top),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
