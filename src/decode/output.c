@@ -31,19 +31,12 @@ static tl_status add_stop_strings(stop_filter *stops, const json_t *strings, tl_
     return TL_OK;
 }
 
-tl_status output_start(output *self, const tl_model *model, const tl_options *options,
-                       bool follows_text, tl_error *error) {
-    TRY(add_stop_strings(&self->stops, option_given(options, "stop"), error));
-    if (!model->tokenizer && self->stops.count > 0) {
-        return FAIL(error, model->tokenizer_error.status, "stop needs a tokenizer: %s",
-                    model->tokenizer_error.message);
-    }
-    if (!model->tokenizer) {
-        return TL_OK;
-    }
-    self->tokenizer = model->tokenizer;
-    if (option_form(options)) {
-        self->form = answer_form_hold(option_form(options));
+static tl_status start_reading(output *self, const tl_tokenizer *tokenizer, const answer_form *form,
+                               bool follows_text, tl_error *error) {
+    self->tokenizer = tokenizer;
+    self->follows_text = follows_text;
+    if (form) {
+        self->form = answer_form_hold(form);
         reader_start(&self->parts, self->form);
         // The reader must see every byte that the guide does.
         self->drops_spaces = !follows_text;
@@ -51,6 +44,22 @@ tl_status output_start(output *self, const tl_model *model, const tl_options *op
     }
     const unsigned flags = TL_DECODE_SKIP_SPECIAL | (follows_text ? TL_DECODE_CONTINUATION : 0);
     return tl_detokenizer_new(&self->detokenizer, self->tokenizer, flags, error);
+}
+
+tl_status output_start(output *self, const tl_model *model, const tl_options *options,
+                       bool follows_text, tl_error *error) {
+    TRY(add_stop_strings(&self->stops, option_given(options, "stop"), error));
+    if (!model->tokenizer && self->stops.count > 0) {
+        return FAIL(error, model->tokenizer_error.status, "stop needs a tokenizer: %s",
+                    model->tokenizer_error.message);
+    }
+    return model->tokenizer
+               ? start_reading(self, model->tokenizer, option_form(options), follows_text, error)
+               : TL_OK;
+}
+
+tl_status output_start_like(output *self, const output *other, tl_error *error) {
+    return start_reading(self, other->tokenizer, other->form, other->follows_text, error);
 }
 
 void output_seed_calls(output *self, int64_t seed, const tl_token *prompt, size_t count) {

@@ -14,6 +14,7 @@
 typedef struct output {
     const tl_tokenizer *tokenizer;  // NULL if the model has none: there is then no text
     tl_detokenizer *detokenizer;
+    bool follows_text;
     stop_filter stops;
     buffer text;  // what is certain to stay
     size_t read;  // how much of it the caller has taken
@@ -37,6 +38,9 @@ typedef struct output {
 // Reads the option `stop`. `follows_text` keeps a leading space that a tokenizer would drop.
 tl_status output_start(output *self, const tl_model *model, const tl_options *options,
                        bool follows_text, tl_error *error);
+
+// Reads tokens as `other`, which has a tokenizer, does from its start, but stops at no string.
+tl_status output_start_like(output *self, const output *other, tl_error *error);
 
 // The ids of calls differ with the seed, and from turn to turn.
 void output_seed_calls(output *self, int64_t seed, const tl_token *prompt, size_t count);

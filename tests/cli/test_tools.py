@@ -378,3 +378,11 @@ def test_an_empty_list_of_tools_is_none_however_it_is_spaced(tokenloom, instruct
     flags = ["--tools", tmp_path / "tools.json", "--grammar", 'root ::= "a"']
     done = tokenloom("run", instruct, "Hello", *flags)
     assert (done.returncode, done.stdout.strip()) == (0, "a"), done.stderr
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stop_string_in_the_thinking_ends_no_beam(scripted, kind):
+    model = scripted(kind=kind, ending=MENTIONS_THINKING)
+    search = {"num_beams": 2, "logit_bias": {str(model.end): -100}, "max_tokens": 30}
+    result = ask(model, "<think>a, b</think>c, d", stop=",", **search)
+    assert (result["reasoning_content"], result["text"]) == ("a, b", "c")

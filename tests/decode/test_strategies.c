@@ -239,6 +239,17 @@ TEST(the_best_of_several_beams_has_its_score_at_the_top) {
     rig_close(self);
 }
 
+TEST(the_spelling_of_a_special_token_stops_no_beam) {
+    rig self = rig_open("llama", "{}");
+    json_t *result = generate(self, "hi",
+                              "{\"num_beams\": 2, \"stop\": \"endof\", \"max_tokens\": 6, "
+                              "\"ignore_eos\": true, \"logit_bias\": {\"0\": 100}}");
+    assert_string_equal(text_field(result, "finish_reason"), "length");
+    assert_int_equal(list_size(result, "tokens"), 6);
+    json_decref(result);
+    rig_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tokens_are_those_of_transformers),
@@ -252,6 +263,7 @@ int main(void) {
         cmocka_unit_test(an_amateur_reads_a_cached_prompt_a_batch_at_a_time),
         cmocka_unit_test(the_longer_prompt_sets_the_limit_of_guidance),
         cmocka_unit_test(the_best_of_several_beams_has_its_score_at_the_top),
+        cmocka_unit_test(the_spelling_of_a_special_token_stops_no_beam),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 
 #include "base/sizes.h"
 #include "decode/request.h"
+#include "decode/search/beam_stop.h"
 #include "kernels/kernels.h"
 #include "sample/beams.h"
 
@@ -86,24 +87,6 @@ static tl_status score(void *context, size_t index, tl_logprob *best, size_t *co
     return TL_OK;
 }
 
-// Whether a stop string ends in the beam's last token.
-static tl_status meets_stop(bool *out, const tl_request *request, const beam *it, tl_error *error) {
-    const stop_filter *stops = &request->output.stops;
-    const size_t reach = stop_filter_longest(stops);
-    const size_t first = it->count - MIN(it->count - request->prompt_count, reach);
-    buffer tail = {0};
-    size_t size = 0;
-    bool written = true;
-    for (size_t i = first; i < it->count && written && request->output.tokenizer; i++) {
-        const char *bytes =
-            tl_tokenizer_token_bytes(request->output.tokenizer, it->tokens[i], &size);
-        written = !bytes || buffer_append(&tail, bytes, size);
-    }
-    *out = written && stop_filter_finds(stops, tail.data, tail.size, size);
-    buffer_free(&tail);
-    return written ? TL_OK : FAIL_MEMORY(error);
-}
-
 static tl_status branch(void *context, beam *child, const beam *parent, tl_error *error) {
     tl_request *request = context;
     choice_memory *memory = &request->engine->choosing;
@@ -125,7 +108,8 @@ static tl_status branch(void *context, beam *child, const beam *parent, tl_error
         TRY(tl_guide_advance(own->guide, token, error));
         TRY(guidance_is_closed(&over, own->guide, memory, error));
     } else if (child->count - request->prompt_count >= request->chooser.sampling.min_tokens) {
-        TRY(meets_stop(&over, request, child, error));
+        TRY(beam_meets_stop(&over, request, child->tokens + request->prompt_count,
+                            child->count - request->prompt_count, error));
     }
     child->ended |= over;
     if (from && !child->ended) {
