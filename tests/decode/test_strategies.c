@@ -250,6 +250,28 @@ TEST(the_spelling_of_a_special_token_stops_no_beam) {
     rig_close(self);
 }
 
+TEST(beams_end_at_the_end_tokens_of_a_compiled_guide) {
+    rig self = rig_open("llama", "{}");
+    const tl_token allowed[] = {0, 65};
+    const tl_token end = 66;
+    assert_true(model_ends_at(self.model, allowed[0]));
+    const tl_guide_options ending = {
+        .size = sizeof ending, .end_tokens = &end, .end_token_count = 1};
+    tl_guide *guide = NULL;
+    ASSERT_OK(tl_guide_from_tokens(&guide, self.model->tokenizer, allowed, 2, &ending, &error));
+    tl_options *options = options_from(
+        "{\"num_beams\": 2, \"max_tokens\": 5, \"logit_bias\": {\"0\": 100, \"66\": -100}}");
+    tl_options_set_guide(options, guide);
+    tl_request *request = NULL;
+    ASSERT_OK(tl_request_from_text(&request, self.engine, "a", 1, options, &error));
+    json_t *result = finish(self, request);
+    assert_int_equal(list_size(result, "tokens"), 5);
+    json_decref(result);
+    tl_options_free(options);
+    tl_guide_free(guide);
+    rig_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tokens_are_those_of_transformers),
@@ -264,6 +286,7 @@ int main(void) {
         cmocka_unit_test(the_longer_prompt_sets_the_limit_of_guidance),
         cmocka_unit_test(the_best_of_several_beams_has_its_score_at_the_top),
         cmocka_unit_test(the_spelling_of_a_special_token_stops_no_beam),
+        cmocka_unit_test(beams_end_at_the_end_tokens_of_a_compiled_guide),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

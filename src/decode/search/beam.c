@@ -39,9 +39,9 @@ static tl_status check(const tl_options *options, tl_error *error) {
 
 static tl_status start(tl_request *request, const tl_engine *engine, const tl_options *options,
                        tl_error *error) {
+    (void)engine;
     (void)error;
     strategy *plan = &request->strategy;
-    const generation_settings *own = &engine->model->generation;
     const size_t count = (size_t)option_integer(options, "num_beams", 1);
     ((searching *)plan->memory)->settings = (tl_beam_options){
         .size = sizeof(tl_beam_options),
@@ -51,8 +51,6 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
         .length_penalty = option_number(options, "length_penalty", 1),
         .gnmt = option_is(options, "length_penalty_form", "gnmt"),
         .rules = strategy_rules(options),
-        .end_tokens = own->end_tokens,
-        .end_token_count = option_is_true(options, "ignore_eos") ? 0 : own->end_token_count,
     };
     plan->most_strands = count;
     plan->forks = true;
@@ -170,6 +168,9 @@ static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error 
     searching *self = plan->memory;
     if (!plan->has_decided) {
         const beam_owner owner = {request, score, branch, release};
+        const tl_sampling *sampling = &request->chooser.sampling;
+        self->settings.end_tokens = sampling->end_tokens;
+        self->settings.end_token_count = request->ignore_eos ? 0 : sampling->end_token_count;
         self->settings.max_tokens = request->limit - request->count;
         TRY(beams_start(&self->beams, &self->settings, &owner, request->tokens, request->count,
                         error));
