@@ -41,7 +41,8 @@ TL_API tl_status tl_devices_describe(char **json, tl_error *error);
 TL_API tl_status tl_engine_new(tl_engine **out, const tl_model *model, const tl_options *options,
                                tl_error *error);
 
-/** Cancels the live requests. They can still be read, and must still be freed. */
+/** Cancels the live requests. They can still be read, and must still be freed. So must one
+ *  that was only prepared, before its model is; it can no longer be submitted. */
 TL_API void tl_engine_free(tl_engine *engine);
 
 /** The instruction set in use, such as "avx2", or "vulkan" on a GPU. The string lasts as long as

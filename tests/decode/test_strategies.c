@@ -272,6 +272,26 @@ TEST(beams_end_at_the_end_tokens_of_a_compiled_guide) {
     rig_close(self);
 }
 
+TEST(a_request_that_was_only_prepared_may_outlive_its_engine) {
+    for (size_t i = 0; i < COUNT_OF(METHODS); i++) {
+        rig self = rig_open("llama", "{\"threads\": 1, " AMATEUR "}");
+        char json[256];
+        snprintf(json, sizeof json, "{%s%s}", METHODS[i],
+                 i + 1 < COUNT_OF(METHODS) ? ", \"amateur_weight\": 0" : "");
+        tl_options *options = options_from(json);
+        tl_request *request = NULL;
+        ASSERT_OK(
+            tl_request_prepare(&request, self.engine, TL_PROMPT_TEXT, "a", 1, options, &error));
+        assert_null(request->strategy.amateur);
+        tl_engine_free(self.engine);
+        tl_request_cancel(request);
+        assert_int_equal(tl_request_finish_reason(request), TL_FINISH_CANCELLED);
+        tl_request_free(request);
+        tl_options_free(options);
+        tl_model_free(self.model);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tokens_are_those_of_transformers),
@@ -287,6 +307,7 @@ int main(void) {
         cmocka_unit_test(the_best_of_several_beams_has_its_score_at_the_top),
         cmocka_unit_test(the_spelling_of_a_special_token_stops_no_beam),
         cmocka_unit_test(beams_end_at_the_end_tokens_of_a_compiled_guide),
+        cmocka_unit_test(a_request_that_was_only_prepared_may_outlive_its_engine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
                        tl_error *error) {
     strategy *plan = &request->strategy;
     contrasting *self = plan->memory;
-    tl_engine *amateur = engine->amateur.engine;
+    const tl_engine *amateur = engine->amateur.engine;
     const bool answered = option_integer(options, "max_tokens", 1) > 0;
     if (request->count + answered > (size_t)amateur->context) {
         return FAIL(error, TL_ERR_CONTEXT,
@@ -26,8 +26,7 @@ static tl_status start(tl_request *request, const tl_engine *engine, const tl_op
     self->weight = option_number(options, "amateur_weight", 0.5);
     self->plausibility = option_number(options, "plausibility", 0.1);
     self->logits = companion_new_row(&engine->amateur, engine->choosing.width);
-    return self->logits ? tl_sequence_new(&plan->amateur, amateur, NULL, error)
-                        : FAIL_MEMORY(error);
+    return self->logits ? TL_OK : FAIL_MEMORY(error);
 }
 
 static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error *error) {

@@ -44,10 +44,14 @@ static int pending(const strategy *self, const strand *it) {
     return self->forks && it->cached->length == 0 ? 0 : (int)it->count - it->cached->length;
 }
 
+static size_t amateur_length(const strategy *self) {
+    return self->amateur ? tl_sequence_length(self->amateur) : 0;
+}
+
 // An amateur reads all but the last token in granted rows, so that it holds up no stream.
 static int amateur_lag(const tl_request *request) {
-    const tl_sequence *amateur = request->strategy.amateur;
-    return amateur ? (int)(request->count - 1 - tl_sequence_length(amateur)) : 0;
+    const strategy *self = &request->strategy;
+    return self->method == &AMATEUR_METHOD ? (int)(request->count - 1 - amateur_length(self)) : 0;
 }
 
 int strategy_wanted_rows(const tl_request *request) {
@@ -82,10 +86,10 @@ size_t strategy_needed_bytes(const tl_request *request) {
             bytes += cache_growth(runner_cache(request->engine->runner), it->cached, it->count);
         }
     }
-    if (self->amateur) {
+    if (self->method == &AMATEUR_METHOD) {
         const kv_cache *cache = runner_cache(request->engine->amateur.engine->runner);
-        bytes += cache_bytes_for(cache, request->count) -
-                 cache_bytes_for(cache, tl_sequence_length(self->amateur));
+        bytes +=
+            cache_bytes_for(cache, request->count) - cache_bytes_for(cache, amateur_length(self));
     }
     return bytes;
 }
@@ -163,6 +167,9 @@ tl_status strategy_commit(tl_finish_reason *reason, tl_request *request, const f
     for (size_t i = 0; i < self->arriving_count; i++) {
         memcpy(self->logits + self->arriving[i] * width, logits + i * width,
                width * sizeof *logits);
+    }
+    if (self->method == &AMATEUR_METHOD && !self->amateur) {
+        TRY(tl_sequence_new(&self->amateur, request->engine->amateur.engine, NULL, error));
     }
     if (self->amateur_rows > 0) {
         TRY(tl_sequence_append(self->amateur, request->tokens + tl_sequence_length(self->amateur),

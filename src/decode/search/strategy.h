@@ -54,8 +54,8 @@ typedef struct strategy {
     size_t copies;         // ...and this many more for each token of the answer
     taps last_taps;        // of the request's last token
     float *states;         // NULL, or gets the final hidden state of each of its tokens
-    tl_sequence *amateur;
 
+    tl_sequence *amateur;  // made at the first commit, so that a prepared request holds no engine's
     strand *strands;
     size_t strand_count;
     float *logits;  // [1 + most_strands, width]: the request's own, then each strand's
