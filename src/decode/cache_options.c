@@ -2,14 +2,7 @@
 #include "decode/cache_options.h"
 
 #include "base/sizes.h"
-
-tl_status cache_options_check(const tl_options *options, tl_error *error) {
-    if (option_given(options, "self_extend_window") &&
-        !option_given(options, "self_extend_group")) {
-        return FAIL(error, TL_ERR_ARGUMENT, "self_extend_window needs self_extend_group");
-    }
-    return TL_OK;
-}
+#include "decode/option_checks.h"
 
 static tl_status read_extension(extension *out, const tl_model *model, const tl_options *options,
                                 tl_error *error) {
@@ -31,7 +24,7 @@ static tl_status read_extension(extension *out, const tl_model *model, const tl_
 
 tl_status cache_options_read(runner_settings *settings, int *context, const tl_model *model,
                              const tl_options *options, tl_error *error) {
-    TRY(cache_options_check(options, error));
+    TRY(options_check_needs(options, TL_SCOPE_ENGINE, NULL, error));
     TRY(read_extension(&settings->self_extend, model, options, error));
     settings->kv_type = option_block_type(options, "kv_type", BLOCK_F16);
     const int most = extended_context(model, settings->self_extend);

@@ -5,9 +5,6 @@
 #include "decode/options.h"
 #include "model/forward.h"
 
-// Refuses options that cannot work, before any model is at hand.
-tl_status cache_options_check(const tl_options *options, tl_error *error);
-
 // Fills in the `kv_type` and `self_extend` of `settings`, and gives the context. Where that is
 // out of reach, it does both and then fails with TL_ERR_CONTEXT.
 tl_status cache_options_read(runner_settings *settings, int *context, const tl_model *model,

@@ -20,13 +20,6 @@ static const char *const FILTERS[] = {
     "epsilon_cutoff", "eta_cutoff", "xtc_probability", "mirostat_tau", "mirostat_eta",
 };
 
-// The first of each pair would do nothing without the second.
-static const char *const NEEDS[][2] = {
-    {"xtc_threshold", "xtc_probability"},        {"dry_base", "dry_multiplier"},
-    {"dry_allowed_length", "dry_multiplier"},    {"dry_penalty_last_n", "dry_multiplier"},
-    {"dry_sequence_breakers", "dry_multiplier"},
-};
-
 static const char *const DEFAULT_BREAKERS[] = {"\n", ":", "\"", "*"};
 
 // A filter would do nothing under greedy choice, so giving one asks for sampling.
@@ -157,11 +150,6 @@ static void read_numbers(chooser *self, const generation_settings *own, const tl
 }
 
 tl_status chooser_check(const tl_options *options, tl_error *error) {
-    for (size_t i = 0; i < COUNT_OF(NEEDS); i++) {
-        if (option_given(options, NEEDS[i][0]) && !option_given(options, NEEDS[i][1])) {
-            return FAIL(error, TL_ERR_ARGUMENT, "%s needs %s", NEEDS[i][0], NEEDS[i][1]);
-        }
-    }
     const long long least = option_integer(options, "min_tokens", 0);
     const long long most = option_integer(options, "max_tokens", least);
     if (least > most) {

@@ -4,12 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/exact_json.h"
 #include "base/sizes.h"
-#include "decode/cache_options.h"
-#include "decode/chooser.h"
-#include "decode/policy/policy.h"
-#include "decode/search/strategy.h"
 #include "decode/tools.h"
 #include "guide/answer.h"
 
@@ -165,23 +160,6 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
     const bool tools = tools_are_given(options);
     return check_settings(options, guide || !tools ? guide : "tools",
                           tools || (kind && kind->is_json), error);
-}
-
-tl_status tl_options_check(const tl_options *options, tl_error *error) {
-    TRY(guide_options_check(options, error));
-    TRY(chooser_check(options, error));
-    TRY(cache_options_check(options, error));
-    TRY(policy_check(options, error));
-    const method *unwanted = NULL;
-    TRY(strategy_choose(&unwanted, NULL, options, error));
-    const char *schema = option_text(options, "schema", NULL);
-    if (schema) {
-        exact_json parsed;
-        TRY(exact_json_parse(&parsed, schema, strlen(schema), option_source(options, "schema"),
-                             error));
-        exact_json_free(&parsed);
-    }
-    return TL_OK;
 }
 
 // NULL without memory.

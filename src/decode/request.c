@@ -6,6 +6,7 @@
 
 #include "base/sizes.h"
 #include "decode/guide_options.h"
+#include "decode/option_checks.h"
 
 enum { DEFAULT_MAX_TOKENS = 8192 };
 
@@ -137,6 +138,7 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     TRY(engine_check_agreement(engine, options, error));
     TRY(adapters_pick(&self->adapter, &engine->adapters, options, error));
     self->hold.roots = self->adapter != engine->adapters.fallback ? &self->adapter->roots : NULL;
+    TRY(options_check_needs(options, TL_SCOPE_REQUEST, engine->settings, error));
     TRY(strategy_start(self, engine, options, error));
     TRY(set_limit(self, engine, options, error));
     self->ignore_eos = option_is_true(options, "ignore_eos");

@@ -8,27 +8,11 @@ static const method *const METHODS[] = {
     &BEAM_METHOD, &CONTRASTIVE_METHOD, &GUIDANCE_METHOD, &AMATEUR_METHOD, &DOLA_METHOD,
 };
 
-// Options that would do nothing without one of these. A method that is turned off by its value, as
-// by `num_beams: 1`, is still asked for.
-static const struct {
-    const char *name;
-    const char *needs[2];
-} SETTINGS[] = {
-    {"num_beam_groups", {"num_beams"}},
-    {"diversity_penalty", {"num_beam_groups"}},
-    {"length_penalty", {"num_beams"}},
-    {"length_penalty_form", {"num_beams"}},
-    {"dola_norm", {"dola_layers"}},
-    {"amateur_weight", {"amateur_model"}},
-    {"plausibility", {"amateur_model", "dola_layers"}},
-    {"rules", {"num_beams", "dola_layers"}},
-};
-
 static bool has(const tl_engine *engine, const tl_options *options, const char *name) {
-    if (name && engine && strcmp(name, "amateur_model") == 0) {
+    if (engine && strcmp(name, "amateur_model") == 0) {
         return engine->amateur.engine != NULL;
     }
-    return name && option_given(options, name);
+    return option_given(options, name) != NULL;
 }
 
 static bool is_on(const method *it, const tl_engine *engine, const tl_options *options) {
@@ -44,19 +28,6 @@ static bool is_on(const method *it, const tl_engine *engine, const tl_options *o
     }
     const bool off = it == &AMATEUR_METHOD && option_number(options, "amateur_weight", 1) == 0;
     return has(engine, options, it->option) && !off;
-}
-
-static tl_status check_settings(const tl_engine *engine, const tl_options *options,
-                                tl_error *error) {
-    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
-        const char *const *needs = SETTINGS[i].needs;
-        if (option_given(options, SETTINGS[i].name) && !has(engine, options, needs[0]) &&
-            !has(engine, options, needs[1])) {
-            return FAIL(error, TL_ERR_ARGUMENT, "%s needs %s%s%s", SETTINGS[i].name, needs[0],
-                        needs[1] ? " or " : "", needs[1] ? needs[1] : "");
-        }
-    }
-    return TL_OK;
 }
 
 // The first option given that only a draw, or only plain decoding, can honour.
@@ -91,7 +62,6 @@ static const char *first_misfit(const method *it, const tl_options *options) {
 tl_status strategy_choose(const method **out, const tl_engine *engine, const tl_options *options,
                           tl_error *error) {
     *out = NULL;
-    TRY(check_settings(engine, options, error));
     const char *misfit = NULL;
     for (size_t i = 0; i < COUNT_OF(METHODS) && !misfit; i++) {
         if (is_on(METHODS[i], engine, options)) {
