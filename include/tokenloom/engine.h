@@ -95,9 +95,9 @@ TL_API tl_status tl_request_from_tokens(tl_request **out, tl_engine *engine, con
                                         size_t count, const tl_options *options, tl_error *error);
 
 /** The same for the next turn of a conversation, which is JSON as in tl_chat_template_encode, but
- *  with "add_generation_prompt" true if absent. Only this call takes the options of the group
- *  "Chat"; "tools" in the conversation count as that option. Also fails as that function does, and
- * with TL_ERR_UNSUPPORTED if there is no template. */
+ *  with "add_generation_prompt" true if absent. Only this call takes the TL_SCOPE_MESSAGES
+ *  options; "tools" in the conversation count as that option. Also fails as that function does, and
+ *  with TL_ERR_UNSUPPORTED if there is no template. */
 TL_API tl_status tl_request_from_messages(tl_request **out, tl_engine *engine,
                                           const char *conversation, size_t size,
                                           const tl_options *options, tl_error *error);

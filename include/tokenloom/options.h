@@ -110,6 +110,8 @@ enum {
     TL_SCOPE_REQUEST = 8,     // submitting a request
     TL_SCOPE_SCHEDULER = 16,  // beside TL_SCOPE_ENGINE: it bears on requests, not on a tl_sequence
     TL_SCOPE_CACHE = 32,      // beside either: it shapes the KV cache, so also of a tl_sequence
+    TL_SCOPE_MESSAGES = 64,   // beside TL_SCOPE_REQUEST: only a conversation takes it
+    TL_SCOPE_DRAW = 128,      // beside TL_SCOPE_REQUEST: it shapes the draw, which a search lacks
 };
 
 /** A row of the options table. Later versions may add fields at the end. */

@@ -26,7 +26,7 @@ bool tl_option_displaces(const char *name, const char *json, const char *default
     if (option_find(&fallback, default_name, NULL) != TL_OK) {
         return false;
     }
-    if (strcmp(fallback->group, "Sampling") == 0) {
+    if (fallback->scope & TL_SCOPE_DRAW) {
         return strcmp(fallback->name, "seed") != 0 && searches(name, json);
     }
     if (strcmp(name, "kv_policy") == 0) {

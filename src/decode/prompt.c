@@ -1,6 +1,5 @@
 // Requests from text and from messages: each makes the ids of a prompt.
 #include <stdlib.h>
-#include <string.h>
 
 #include "decode/request.h"
 #include "decode/turn.h"
@@ -9,7 +8,7 @@
 static tl_status refuse_chat_options(const tl_options *options, tl_error *error) {
     for (size_t i = 0; tl_option_at(i); i++) {
         const tl_option_info *option = tl_option_at(i);
-        if (strcmp(option->group, "Chat") == 0 && option_given(options, option->name)) {
+        if ((option->scope & TL_SCOPE_MESSAGES) && option_given(options, option->name)) {
             return FAIL(error, TL_ERR_ARGUMENT, "%s applies to messages, not to a plain prompt",
                         option->name);
         }

@@ -79,7 +79,7 @@ static bool set_option(settings *self, const char *name, const char *json, size_
     if (json_object_get(self->chosen, name)) {
         return REFUSE(self->why, param, "%s: another field has set %s already", param, name);
     }
-    self->copied_bytes += compiled || is_in_group(option, "Chat") ? 0 : size;
+    self->copied_bytes += compiled || (option->scope & TL_SCOPE_MESSAGES) ? 0 : size;
     text_buffer object = {0};
     text_add(&object, "{");
     text_add_json(&object, json_string(name));
@@ -197,8 +197,9 @@ static bool take_defaults(settings *self, const exchange *owner) {
     for (size_t i = 0; i < defaults.count && good; i++) {
         const tl_json_field *field = &defaults.fields[i];
         const tl_option_info *option = option_named(field->name);
-        const bool applies = (option->scope & TL_SCOPE_REQUEST) &&
-                             !(owner->kind == &COMPLETIONS_DIALECT && is_in_group(option, "Chat"));
+        const bool applies =
+            (option->scope & TL_SCOPE_REQUEST) &&
+            !(owner->kind == &COMPLETIONS_DIALECT && (option->scope & TL_SCOPE_MESSAGES));
         if (applies && !is_replaced(own, option)) {
             good = settings_take(self, field->name, field);
         }

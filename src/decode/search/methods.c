@@ -38,7 +38,7 @@ static const char *first_misfit(const method *it, const tl_options *options) {
             strcmp(name, "seed") == 0 ||
             (strcmp(name, "temperature") == 0 && option_number(options, name, 0) == 0) ||
             (strcmp(name, "top_k") == 0 && it == &CONTRASTIVE_METHOD);
-        const bool draws = strcmp(tl_option_at(i)->group, "Sampling") == 0 && !harmless;
+        const bool draws = (tl_option_at(i)->scope & TL_SCOPE_DRAW) && !harmless;
         if (it->searches && draws && option_given(options, name)) {
             return name;
         }
