@@ -103,6 +103,24 @@ const char *guide_option(const tl_options *options) {
     return kind ? kind->option : NULL;
 }
 
+static const guide_kind *kind_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        if (strcmp(KINDS[i].option, name) == 0) {
+            return &KINDS[i];
+        }
+    }
+    return NULL;
+}
+
+bool guide_displaces(const char *name, const char *other) {
+    const guide_kind *kind = kind_named(name);
+    bool displaces = kind && kind_named(other);
+    for (size_t i = 0; kind && !kind->is_json && i < COUNT_OF(JSON_SETTINGS); i++) {
+        displaces |= strcmp(JSON_SETTINGS[i], other) == 0;
+    }
+    return displaces;
+}
+
 bool guide_is_sealed(const tl_options *options) {
     return option_guide(options) || option_given(options, "allowed_tokens");
 }

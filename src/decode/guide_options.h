@@ -16,6 +16,10 @@ bool guide_is_needed(const tl_options *options);
 // Refuses options that cannot work together, naming both.
 tl_status guide_options_check(const tl_options *options, tl_error *error);
 
+// Whether `name`, if it gives a guide, replaces the default of `other`: a guide of any kind, or a
+// setting that this kind does not take.
+bool guide_displaces(const char *name, const char *other);
+
 // Everything in `options` that compiling reads, to compare with json_equal. NULL without memory.
 json_t *guide_options_key(const tl_options *options);
 

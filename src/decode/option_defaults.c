@@ -3,22 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
+#include "decode/guide_options.h"
 #include "decode/option_names.h"
 
-static const char *const JSON_GUIDES[] = {"schema", "json_object", NULL};
-static const char *const OTHER_GUIDES[] = {"regex", "grammar", "choice", "allowed_tokens", NULL};
-static const char *const JSON_SETTINGS[] = {"whitespace", "property_order", "unenforced", NULL};
-
-static bool is_among(const char *name, const char *const *names) {
-    while (*names && strcmp(*names, name) != 0) {
-        names++;
-    }
-    return *names != NULL;
+// The number that `json` starts with.
+static double number_at(const char *json, double otherwise) {
+    json += strspn(json, " \t\r\n");
+    char *digits = strndup(json, strspn(json, "0123456789+-.eE"));
+    double value = 0;
+    const bool parsed = digits && number_parse(digits, &value);
+    free(digits);
+    return parsed ? value : otherwise;
 }
 
 static bool searches(const char *name, const char *json) {
-    return (strcmp(name, "num_beams") == 0 && strtod(json, NULL) > 1) ||
-           (strcmp(name, "penalty_alpha") == 0 && strtod(json, NULL) > 0);
+    return (strcmp(name, "num_beams") == 0 && number_at(json, 1) > 1) ||
+           (strcmp(name, "penalty_alpha") == 0 && number_at(json, 0) > 0);
 }
 
 bool tl_option_displaces(const char *name, const char *json, const char *default_name) {
@@ -32,10 +33,6 @@ bool tl_option_displaces(const char *name, const char *json, const char *default
     if (strcmp(name, "kv_policy") == 0) {
         return fallback->scope == (TL_SCOPE_REQUEST | TL_SCOPE_CACHE);
     }
-    const bool is_guide =
-        is_among(fallback->name, JSON_GUIDES) || is_among(fallback->name, OTHER_GUIDES);
-    if (is_among(name, JSON_GUIDES)) {
-        return is_guide && (strcmp(name, "schema") == 0 || *json != 'f');
-    }
-    return is_among(name, OTHER_GUIDES) && (is_guide || is_among(fallback->name, JSON_SETTINGS));
+    const bool is_off = strcmp(name, "json_object") == 0 && *json == 'f';
+    return !is_off && guide_displaces(name, fallback->name);
 }

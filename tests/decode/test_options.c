@@ -166,6 +166,22 @@ TEST(a_set_is_given_back_as_json_without_its_source) {
 
 #define WITH_SET(test) cmocka_unit_test_setup_teardown(test, open_set, close_set)
 
+TEST(a_search_displaces_sampling_by_its_json_number) {
+    assert_true(tl_option_displaces("penalty_alpha", "0.6, \"n\": 2}", "top_p"));
+    assert_true(tl_option_displaces("num_beams", "2}", "temperature"));
+    assert_false(tl_option_displaces("num_beams", "2", "seed"));
+    assert_false(tl_option_displaces("num_beams", "1", "temperature"));
+    assert_false(tl_option_displaces("num_beams", "0x10", "temperature"));
+    assert_false(tl_option_displaces("penalty_alpha", "inf", "temperature"));
+}
+
+TEST(a_guide_displaces_another_and_the_settings_that_it_does_not_take) {
+    assert_true(tl_option_displaces("schema", "false", "regex"));
+    assert_true(tl_option_displaces("regex", "\"a\"", "whitespace"));
+    assert_false(tl_option_displaces("schema", "{}", "whitespace"));
+    assert_false(tl_option_displaces("json_object", "false", "regex"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_SET(text_is_read_as_the_type_of_its_option),
@@ -178,6 +194,8 @@ int main(void) {
         WITH_SET(a_schema_stays_as_it_was_written),
         WITH_SET(a_source_names_only_the_text_that_it_came_with),
         WITH_SET(a_set_is_given_back_as_json_without_its_source),
+        cmocka_unit_test(a_search_displaces_sampling_by_its_json_number),
+        cmocka_unit_test(a_guide_displaces_another_and_the_settings_that_it_does_not_take),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
