@@ -47,8 +47,9 @@ static tl_status start_states(guidance *self, const tl_guide *guide, const tl_op
     return TL_OK;
 }
 
-tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
-                         size_t budget, bool context_binds, tl_error *error) {
+tl_status guidance_start(guidance *self, buffer *notes, tl_engine *engine,
+                         const tl_options *options, size_t budget, bool context_binds,
+                         tl_error *error) {
     TRY(guide_options_check(options, error));
     if (!guide_is_needed(options)) {
         return TL_OK;
@@ -62,12 +63,10 @@ tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *op
     self->tokenizer = engine->model->tokenizer;
     self->finish_after = (size_t)option_integer(options, "finish_after", INT64_MAX);
     const answer_form *form = option_form(options);
-    buffer notes = {0};
-    bool noted = buffer_append_text(&notes, form && form->note ? form->note : "");
+    bool noted = buffer_append_text(notes, form && form->note ? form->note : "");
     for (size_t i = 0; noted && tl_guide_note(self->state->guide, i); i++) {
-        noted = buffer_printf(&notes, "%s\n", tl_guide_note(self->state->guide, i));
+        noted = buffer_printf(notes, "%s\n", tl_guide_note(self->state->guide, i));
     }
-    self->notes = notes.data;
     if (!noted) {
         return FAIL_MEMORY(error);
     }
@@ -186,9 +185,4 @@ void guidance_finish(guidance *self) {
     self->probe = NULL;
     self->validator = NULL;
     self->tokenizer = NULL;
-}
-
-void guidance_free(guidance *self) {
-    guidance_finish(self);
-    free(self->notes);
 }

@@ -13,7 +13,6 @@ typedef struct guidance {
     size_t finish_after;
     bool steered;
     double milliseconds;
-    char *notes;  // the guide's
 
     // A second state, with no budget, that stop strings are tried on; NULL if they need no leave.
     tl_guide_state *probe;
@@ -25,9 +24,11 @@ typedef struct guidance {
     bool validated;
 } guidance;
 
-// Does nothing if `options` give no guide. Fails if no document fits in `budget` tokens.
-tl_status guidance_start(guidance *self, tl_engine *engine, const tl_options *options,
-                         size_t budget, bool context_binds, tl_error *error);
+// Does nothing if `options` give no guide. Fails if no document fits in `budget` tokens. Adds
+// a line to `notes` for each of the guide's.
+tl_status guidance_start(guidance *self, buffer *notes, tl_engine *engine,
+                         const tl_options *options, size_t budget, bool context_binds,
+                         tl_error *error);
 
 // Whether the document is complete and only an end token could follow, whatever the budget.
 tl_status guidance_is_closed(bool *out, tl_guide_state *state, choice_memory *memory,
@@ -46,7 +47,5 @@ tl_status guidance_validate(guidance *self, const output *answer, tl_error *erro
 
 // Afterwards nothing refers to the guide or the model.
 void guidance_finish(guidance *self);
-
-void guidance_free(guidance *self);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "decode/guide_options.h"
 #include "decode/option_checks.h"
+#include "decode/shortcuts.h"
 
 enum { DEFAULT_MAX_TOKENS = 8192 };
 
@@ -148,10 +149,11 @@ static tl_status take_options(tl_request *self, tl_engine *engine, const tl_opti
     self->prompt_scores.alternatives = (size_t)option_integer(options, "prompt_logprobs", 0);
     TRY(chooser_start(&self->chooser, engine, options, error));
     self->trace.wanted = option_is_true(options, "trace");
-    TRY(guidance_start(&self->guidance, engine, options, self->limit - self->count,
+    TRY(guidance_start(&self->guidance, &self->notes, engine, options, self->limit - self->count,
                        self->limit == self->strategy.context, error));
     TRY(speculation_start(self, engine, options, error));
     TRY(check_companions(self, error));
+    TRY(shortcuts_note_unused(self, engine, options, error));
     self->output.stops.permit = (stop_permit){permits_stop, self};
     // A guide has matched every byte of its tokens, a leading space too.
     const bool whole_tokens = follows_text || guide_option(options);
@@ -219,7 +221,8 @@ void request_free(tl_request *self) {
     speculation_finish(self);
     strategy_finish(self, TL_FINISH_NONE);
     chooser_free(&self->chooser);
-    guidance_free(&self->guidance);
+    guidance_finish(&self->guidance);
+    buffer_free(&self->notes);
     free(self->trace.steps);
     scores_free(&self->scores);
     scores_free(&self->prompt_scores);

@@ -54,6 +54,7 @@ struct tl_request {
     scores prompt_scores;  // from its second token
     trace trace;
     output output;
+    buffer notes;  // for the user, each with a newline after it
     request_timings timings;
     tl_finish_reason finish_reason;
     tl_error failure;

@@ -127,7 +127,7 @@ static bool write_extras(buffer *out, const tl_request *request) {
                                        number_append(out, (float)first->strategy.score))) {
         return false;
     }
-    bool written = !guide->notes || !*guide->notes || write_notes(out, guide->notes);
+    bool written = first->notes.size == 0 || write_notes(out, first->notes.data);
     if (written && guide->validated) {
         written = buffer_printf(out, ", \"valid\": %s", first->failure.status ? "false" : "true");
     }

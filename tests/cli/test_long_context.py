@@ -52,7 +52,6 @@ def test_a_long_prompt_is_refused_with_what_helps(tokenloom, models, model, flag
         ("--kv-policy snapkv --kv-recent 9 --kv-interval 8", "at most kv_interval"),
         ("--kv-policy pyramidkv --kv-recent 9 --kv-min-budget 8", "last layer only 8 entries"),
         ("--kv-policy h2o --self-extend-group 2", "kv_policy does not go with self_extend_group"),
-        ("--kv-policy h2o --prompt-cache file", "kv_policy does not go with prompt_cache"),
         ("--self-extend-window 9", "self_extend_window needs self_extend_group"),
     ],
 )
@@ -65,6 +64,7 @@ def test_options_that_cannot_work_are_refused_before_loading(tokenloom, flags, m
 @pytest.mark.parametrize("option", ["draft_model", "amateur_model"])
 def test_a_second_model_is_refused_under_a_policy(tokenloom, models, option):
     flags = ["--kv-policy", "h2o", "--" + option.replace("_", "-"), models / "llama"]
+    flags += ["--draft=model"] if option == "draft_model" else []
     done = tokenloom("run", models / "llama", "text", *flags)
     assert done.returncode == 1
     assert f"kv_policy does not go with {option}" in done.stderr

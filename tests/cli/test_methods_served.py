@@ -161,3 +161,41 @@ def test_a_prompt_cache_changes_no_batch(tokenloom, served_model, engine, tmp_pa
     )
     assert first["tokens"] == second["tokens"]
     assert second["usage"]["cached_tokens"] == (0 if "penalty_alpha" in method else 79)
+
+
+@pytest.mark.parametrize(
+    ("shortcut", "method", "note"),
+    [
+        ("draft_model", {"num_beams": 2}, "draft_model is not used with num_beams"),
+        ("draft_model", {"kv_policy": "h2o"}, "draft_model is not used with kv_policy"),
+        ("prompt_cache", {"kv_policy": "h2o"}, "prompt_cache is not fully used with kv_policy"),
+        (
+            "prompt_cache",
+            {"penalty_alpha": 0.6},
+            "prompt_cache is not fully used with penalty_alpha",
+        ),
+        ("prompt_cache", {"num_beams": 2}, None),
+    ],
+)
+def test_a_shortcut_that_cannot_be_used_is_named_wherever_it_was_given(
+    tokenloom, serve, served_model, tmp_path, shortcut, method, note
+):
+    flags = flags_of(
+        {shortcut: str(served_model if shortcut == "draft_model" else tmp_path / "kv")}
+    )
+    options = method | {"max_tokens": 6, "temperature": 0}
+    run = ["run", served_model, "Once upon", "--raw", "--report", *flags_of(options)]
+    expected = json.loads(tokenloom(*run).stdout)["tokens"], note and [note]
+    body = options | {"prompt": "Once upon"}
+    results = [json.loads(tokenloom(*run, *flags).stdout)]
+    results += parsed(tokenloom("batch", served_model, "--raw", *flags, input=jsonl(body)).stdout)
+    with serve(*flags) as running:
+        results += [running.post(COMPLETIONS, body)["choices"][0]["tokenloom"]]
+    assert [(result["tokens"], result.get("notes")) for result in results] == [expected] * 3
+
+
+@pytest.mark.parametrize("method", [{"num_beams": 2}, {"negative_prompt": "No"}])
+def test_default_drafts_give_way_to_a_search_or_a_contrast(tokenloom, served_model, method):
+    line = jsonl(method | {"prompt": "Once", "max_tokens": 4, "ignore_eos": True})
+    done = tokenloom("batch", served_model, "--draft=lookup", "--draft-tokens=3", input=line)
+    assert len(parsed(done.stdout)[0]["tokens"]) == 4

@@ -107,6 +107,13 @@ def refusal(tokenloom, model, heads):
     return done.stderr
 
 
+def test_beams_say_that_they_leave_the_heads_out(tokenloom, models, trained):
+    flags = ["--medusa-heads", trained / "heads", "--num-beams=2", "--max-tokens=2"]
+    done = tokenloom("run", models / "llama", "a", *flags)
+    assert done.returncode == 0
+    assert "medusa_heads is not used with num_beams" in done.stderr
+
+
 def test_a_draft_model_does_not_silently_replace_the_heads(tokenloom, models, trained):
     model = models / "llama"
     line = ["run", model, "a", *DIGITS, "--medusa-heads", trained / "heads", "--draft-model", model]

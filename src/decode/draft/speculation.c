@@ -25,7 +25,7 @@ static tl_status choose_drafter(tl_request *request, const tl_engine *engine,
                     "only one of draft_model and medusa_heads can draft; set draft to model or "
                     "medusa");
     }
-    if (self->source == &AUTO_DRAFTER && engine->drafting.engine) {
+    if (self->source == &AUTO_DRAFTER && engine->drafting.engine && !request->cached.rule) {
         self->source = &MODEL_DRAFTER;
     }
     if (self->source == &AUTO_DRAFTER && engine->medusa) {

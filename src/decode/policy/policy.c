@@ -173,12 +173,9 @@ tl_status policy_start(policy *self, int layer_count, int context, bool extended
     if (!self->kind) {
         return TL_OK;
     }
-    const char *misfit = extended ? "self_extend_group, which needs every position" : NULL;
-    if (option_given(options, "prompt_cache")) {
-        misfit = "prompt_cache, which holds every entry";
-    }
-    if (misfit) {
-        return FAIL(error, TL_ERR_ARGUMENT, "kv_policy does not go with %s", misfit);
+    if (extended) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "kv_policy does not go with self_extend_group, which needs every position");
     }
     const int usual = MIN(DIVIDE_UP(context, 2), MOST_DEFAULT_BUDGET);
     self->budget = (int)MIN(option_integer(options, "kv_budget", usual), ENDLESS_CONTEXT);

@@ -53,10 +53,7 @@ static const char *first_misfit(const method *it, const tl_options *options) {
     if (option_given(options, "accept") && !option_is(options, "accept", "exact")) {
         return "accept";
     }
-    if (option_given(options, "medusa_heads")) {
-        return "medusa_heads";
-    }
-    return option_given(options, "draft_model") ? "draft_model" : NULL;
+    return option_given(options, "draft_tokens") ? "draft_tokens" : NULL;
 }
 
 tl_status strategy_choose(const method **out, const tl_engine *engine, const tl_options *options,
