@@ -255,3 +255,12 @@ def test_a_spelt_bos_replaces_only_one_that_the_tokenizer_adds(
         (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     result = report("--raw --max-tokens 0", bos * spelt + "a", model=folder)
     assert result["usage"]["prompt_tokens"] == kept + 1
+
+
+@pytest.mark.parametrize("flag", ["--top-p 1", "--min-p 0", "--top-k 0"])
+def test_a_filter_that_keeps_all_still_asks_for_sampling(report, flag):
+    filtered, sampled, greedy = (
+        report(f"--seed 1 --max-tokens 12 --ignore-eos {more}", PROMPT)["tokens"]
+        for more in (flag, "--temperature 1", "")
+    )
+    assert filtered == sampled != greedy
