@@ -105,7 +105,10 @@ def printed_names() -> Iterator[str]:
         ["inspect", MODEL, "--json", "--tensors"],
         ["inspect", "--devices", "--json"],
     ):
-        yield from json_names(f"{name} ", json.loads(tokenloom(name, *words)))
+        printed = json.loads(tokenloom(name, *words))
+        if "--devices" in words:
+            printed["notes"].clear()  # only a machine without a GPU has any
+        yield from json_names(f"{name} ", printed)
 
 
 def served_names() -> Iterator[str]:
