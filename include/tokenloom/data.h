@@ -71,8 +71,11 @@ typedef struct tl_corrupted {
     size_t label_count;
 } tl_corrupted;
 
-/** The rates of the objective's paper, except that FIM takes every document; and no tokens. */
-TL_API tl_corruption tl_corruption_defaults(tl_objective objective);
+/** Fills `out`, whose `size` the caller has set, with the rates of the objective's paper, except
+ *  that FIM takes every document; and with no tokens. Fails with TL_ERR_ARGUMENT for a wrong size
+ *  or objective. */
+TL_API tl_status tl_corruption_defaults(tl_corruption *out, tl_objective objective,
+                                        tl_error *error);
 
 /** `tokenizer` may be NULL. Nothing of it or of `settings` is kept. Fails with TL_ERR_ARGUMENT,
  *  naming a setting that is out of range, or a token that neither of them gives. */
@@ -90,9 +93,9 @@ TL_API tl_status tl_corrupt(tl_corrupted *out, const tl_corrupter *corrupter,
 
 /** The inverse. The caller frees `*tokens` with tl_free. `mode` may be NULL, and only UL2 sets it.
  *  Fails with TL_ERR_FORMAT, naming the place, for data that has not the objective's form. */
-TL_API tl_status tl_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
-                            const tl_corrupter *corrupter, const tl_corrupted *example,
-                            tl_error *error);
+TL_API tl_status tl_corruption_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
+                                       const tl_corrupter *corrupter, const tl_corrupted *example,
+                                       tl_error *error);
 
 /** Blocks, one after another and without padding. Token i attends to itself and to the
  *  `positions[i]` tokens before it. */

@@ -4,12 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/exact_json.h"
 #include "base/sizes.h"
-#include "decode/cache_options.h"
-#include "decode/chooser.h"
-#include "decode/policy/policy.h"
-#include "decode/search/strategy.h"
+#include "decode/tools.h"
 #include "guide/answer.h"
 
 // What messages call a guide that was handed over compiled.
@@ -107,6 +103,24 @@ const char *guide_option(const tl_options *options) {
     return kind ? kind->option : NULL;
 }
 
+static const guide_kind *kind_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        if (strcmp(KINDS[i].option, name) == 0) {
+            return &KINDS[i];
+        }
+    }
+    return NULL;
+}
+
+bool guide_displaces(const char *name, const char *other) {
+    const guide_kind *kind = kind_named(name);
+    bool displaces = kind && kind_named(other);
+    for (size_t i = 0; kind && !kind->is_json && i < COUNT_OF(JSON_SETTINGS); i++) {
+        displaces |= strcmp(JSON_SETTINGS[i], other) == 0;
+    }
+    return displaces;
+}
+
 bool guide_is_sealed(const tl_options *options) {
     return option_guide(options) || option_given(options, "allowed_tokens");
 }
@@ -115,12 +129,8 @@ bool guide_is_needed(const tl_options *options) {
     return guide_option(options) || (option_form(options) && option_form(options)->guided);
 }
 
-static bool has_tools(const tl_options *options) {
-    return option_given(options, "tools") && !option_is(options, "tools", "[]");
-}
-
 static tl_status check_answer_options(const tl_options *options, tl_error *error) {
-    const bool calls = has_tools(options) && !option_is(options, "tool_choice", "none");
+    const bool calls = tools_are_given(options) && !option_is(options, "tool_choice", "none");
     const bool limits = option_given(options, "thinking_budget") != NULL;
     if ((guide_is_sealed(options) && (calls || limits)) ||
         (calls && option_given(options, "grammar"))) {
@@ -165,26 +175,9 @@ tl_status guide_options_check(const tl_options *options, tl_error *error) {
     }
     TRY(check_answer_options(options, error));
     const char *guide = guide_option(options);
-    const bool tools = has_tools(options);
+    const bool tools = tools_are_given(options);
     return check_settings(options, guide || !tools ? guide : "tools",
                           tools || (kind && kind->is_json), error);
-}
-
-tl_status tl_options_check(const tl_options *options, tl_error *error) {
-    TRY(guide_options_check(options, error));
-    TRY(chooser_check(options, error));
-    TRY(cache_options_check(options, error));
-    TRY(policy_check(options, error));
-    const method *unwanted = NULL;
-    TRY(strategy_choose(&unwanted, NULL, options, error));
-    const char *schema = option_text(options, "schema", NULL);
-    if (schema) {
-        exact_json parsed;
-        TRY(exact_json_parse(&parsed, schema, strlen(schema), option_source(options, "schema"),
-                             error));
-        exact_json_free(&parsed);
-    }
-    return TL_OK;
 }
 
 // NULL without memory.
@@ -258,7 +251,7 @@ tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *tokenizer,
     *out = NULL;
     TRY(guide_options_check(options, error));
     const answer_form *form = option_form(options);
-    if (!form && has_tools(options) && !option_is(options, "tool_choice", "none")) {
+    if (!form && tools_are_given(options) && !option_is(options, "tool_choice", "none")) {
         return FAIL(error, TL_ERR_ARGUMENT, "tools applies to messages, not to a guide alone");
     }
     const tl_guide_options ends = {.end_tokens = end_tokens, .end_token_count = end_token_count};

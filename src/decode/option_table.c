@@ -27,9 +27,9 @@
 #define CACHE(group) (group), TL_SCOPE_ENGINE | TL_SCOPE_CACHE
 #define POLICY "Long context", TL_SCOPE_REQUEST | TL_SCOPE_CACHE
 #define SCHEDULER(group) (group), TL_SCOPE_ENGINE | TL_SCOPE_SCHEDULER
-#define CHAT "Chat", TL_SCOPE_REQUEST
+#define CHAT "Chat", TL_SCOPE_REQUEST | TL_SCOPE_MESSAGES
 #define LENGTH "Length", TL_SCOPE_REQUEST
-#define SAMPLING "Sampling", TL_SCOPE_REQUEST
+#define SAMPLING "Sampling", TL_SCOPE_REQUEST | TL_SCOPE_DRAW
 #define PENALTIES "Penalties", TL_SCOPE_REQUEST
 #define SCORES "Scores", TL_SCOPE_REQUEST
 #define GUIDES "Guides", TL_SCOPE_REQUEST
@@ -93,26 +93,27 @@ static const tl_option_info OPTIONS[] = {
 
     {"seed", SAMPLING, SEED, "random, below 2^53",
      "Starts the random draws. The result always reports it."},
-    {"temperature", SAMPLING, NUMBER(0, 1000000), "the model's, else 0, or 1 if a filter is given",
+    {"temperature", SAMPLING, NUMBER(0, 1000000),
+     "the model's, else 0, or 1 if a filter is given, even one that keeps all",
      "Divides the logits. 0 takes the best token and skips the filters."},
     {"top_n_sigma", SAMPLING, NUMBER(-1, 1000), "0",
-     "Filter: keep logits within this many standard deviations of the best. 0 or less is off."},
+     "Filter: keep logits within this many standard deviations of the best. 0 or less keeps all."},
     {"top_k", SAMPLING, COUNT(0), "the model's, else 0",
-     "Filter: keep this many of the best tokens. 0 is off."},
+     "Filter: keep this many of the best tokens. 0 keeps all."},
     {"top_p", SAMPLING, NUMBER(0, 1), "the model's, else 1",
-     "Filter: keep the fewest best tokens that reach this probability. 0 and 1 are off."},
+     "Filter: keep the fewest best tokens that reach this probability. 0 and 1 keep all."},
     {"min_p", SAMPLING, NUMBER(0, 1), "the model's, else 0",
-     "Filter: keep tokens with at least this share of the best one's probability. 0 is off."},
+     "Filter: keep tokens with at least this share of the best one's probability. 0 keeps all."},
     {"typical_p", SAMPLING, NUMBER(0, 1), "1",
      "Filter: keep this much probability, taking first the tokens whose surprise is nearest to the "
-     "entropy. 0 and 1 are off."},
+     "entropy. 0 and 1 keep all."},
     {"epsilon_cutoff", SAMPLING, NUMBER(0, 1), "0",
-     "Filter: keep tokens with at least this probability. 0 is off."},
+     "Filter: keep tokens with at least this probability. 0 keeps all."},
     {"eta_cutoff", SAMPLING, NUMBER(0, 1), "0",
-     "Filter: as epsilon_cutoff, with a lower cut where the entropy is high. 0 is off."},
+     "Filter: as epsilon_cutoff, with a lower cut where the entropy is high. 0 keeps all."},
     {"xtc_probability", SAMPLING, NUMBER(0, 1), "0",
      "Filter: the chance of dropping all but the least probable of the tokens that reach "
-     "xtc_threshold. 0 is off."},
+     "xtc_threshold. 0 keeps all."},
     {"xtc_threshold", SAMPLING, NUMBER(0, 1), "0.1",
      "The probability, above 0, from which XTC drops a token. Above 0.5 is off."},
     {"mirostat_tau", SAMPLING, NUMBER(0, 100), "none, or 5 with mirostat_eta",

@@ -54,14 +54,11 @@ struct tl_request {
     scores prompt_scores;  // from its second token
     trace trace;
     output output;
+    buffer notes;  // for the user, each with a newline after it
     request_timings timings;
     tl_finish_reason finish_reason;
     tl_error failure;
 };
-
-// The ids of a text prompt, which the caller frees.
-tl_status prompt_encode(tl_token **tokens, size_t *count, const tl_model *model, const char *text,
-                        size_t size, tl_error *error);
 
 // Makes a request with `n` sequences, and changes nothing in the engine but its guides.
 // `follows_text` says that the answer continues it, and is no text of its own.

@@ -14,14 +14,9 @@ static const char *const FINISH_REASONS[] = {
     [TL_FINISH_ERROR] = "\"error\"",   [TL_FINISH_TOOL_CALLS] = "\"tool_calls\"",
 };
 
-static int append_piece(const char *piece, size_t size, void *out) {
-    return buffer_append(out, piece, size) ? 0 : -1;
-}
-
 static bool write_string(buffer *out, const char *text, size_t size) {
     json_t *string = json_stringn(text, size);
-    const bool written =
-        string && json_dump_callback(string, append_piece, out, JSON_ENCODE_ANY) == 0;
+    const bool written = string && buffer_append_json(out, string, JSON_ENCODE_ANY);
     json_decref(string);
     return written;
 }
@@ -128,11 +123,11 @@ static bool write_extras(buffer *out, const tl_request *request) {
     const guidance *guide = &first->guidance;
     tl_error failure = {TL_OK};
     tl_request_status(request, &failure);
-    if (request->strategy.has_score && !(buffer_append_text(out, ", \"score\": ") &&
-                                         number_append(out, (float)request->strategy.score))) {
+    if (first->strategy.has_score && !(buffer_append_text(out, ", \"score\": ") &&
+                                       number_append(out, (float)first->strategy.score))) {
         return false;
     }
-    bool written = !guide->notes || !*guide->notes || write_notes(out, guide->notes);
+    bool written = first->notes.size == 0 || write_notes(out, first->notes.data);
     if (written && guide->validated) {
         written = buffer_printf(out, ", \"valid\": %s", first->failure.status ? "false" : "true");
     }

@@ -8,6 +8,7 @@
 #include "base/elementary.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/tokens.h"
 
 typedef struct beam_candidate {
     size_t parent;
@@ -16,9 +17,7 @@ typedef struct beam_candidate {
 } beam_candidate;
 
 static tl_status check_settings(const tl_beam_options *it, tl_error *error) {
-    if (it->size != sizeof *it) {
-        return FAIL(error, TL_ERR_ARGUMENT, "tl_beam_options.size must be its sizeof");
-    }
+    TRY(CHECK_SIZE(it, tl_beam_options, error));
     if (it->num_beams < 1 || it->num_beams > MAX_BEAMS || it->max_tokens < 1) {
         return FAIL(error, TL_ERR_ARGUMENT, "a search takes 1 to %d beams and at least one token",
                     MAX_BEAMS);
@@ -159,9 +158,8 @@ static tl_status branch(beam *out, beams *self, const beam_candidate *from, size
         return FAIL_MEMORY(error);
     }
     out->tokens[parent->count] = from->offer.token;
-    for (size_t i = 0; i < self->settings.end_token_count; i++) {
-        out->ended |= self->settings.end_tokens[i] == from->offer.token;
-    }
+    out->ended |= tokens_include(self->settings.end_tokens, self->settings.end_token_count,
+                                 from->offer.token);
     const tl_status status =
         self->owner.branch ? self->owner.branch(self->owner.context, out, parent, error) : TL_OK;
     if (status != TL_OK) {

@@ -39,7 +39,7 @@ static size_t count_targets(tally *tallies, dataset *data) {
         const batch *block = dataset_block(data, &data->learnt, i);
         for (int at = 1; at < block->count; at++) {
             const tl_token token = block->targets[at];
-            if (token != NO_TARGET && block->targets[at - 1] != NO_TARGET &&
+            if (token != TL_NO_LABEL && block->targets[at - 1] != TL_NO_LABEL &&
                 block->positions[at] > 0) {
                 tallies[token] = (tally){token, tallies[token].count + 1};
                 total++;
@@ -136,13 +136,11 @@ static tl_status train(medusa_run *self, const tl_medusa_options *given, const c
 }
 
 tl_status tl_train_medusa(const tl_model *model, const char *data, const char *out,
-                          const tl_train_options *options, const tl_medusa_options *medusa_options,
+                          const tl_medusa_options *medusa_options, const tl_train_options *options,
                           tl_error *error) {
     static const tl_medusa_options DEFAULTS = TL_MEDUSA_DEFAULTS;
     const tl_medusa_options *given = medusa_options ? medusa_options : &DEFAULTS;
-    if (given->size != sizeof *given) {
-        return FAIL(error, TL_ERR_ARGUMENT, "start the Medusa options from TL_MEDUSA_DEFAULTS");
-    }
+    TRY(CHECK_SIZE(given, tl_medusa_options, error));
     TRY(check_range("heads", given->heads, 1, MEDUSA_MAX_HEADS, error));
     TRY(check_range("shortlist", given->shortlist, 1, INT32_MAX, error));
     tl_train_options usual = TL_TRAIN_DEFAULTS;

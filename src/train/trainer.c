@@ -25,9 +25,7 @@ struct tl_trainer {
 };
 
 static tl_status settle_tuning(tl_trainer *self, const tl_tuning_options *given, tl_error *error) {
-    if (given && given->size != sizeof *given) {
-        return FAIL(error, TL_ERR_ARGUMENT, "tuning: size must be sizeof(tl_tuning_options)");
-    }
+    TRY(given ? CHECK_SIZE(given, tl_tuning_options, error) : TL_OK);
     tl_tuning_options *own = &self->tuning;
     *own = given ? *given : (tl_tuning_options){0};
     TRY(check_range("neftune_alpha", own->neftune_alpha, 0, 1000, error));
@@ -174,9 +172,9 @@ static tl_status check_block(const batch *block, const model_shape *shape, tl_er
     return TL_OK;
 }
 
-tl_status tl_trainer_accumulate(tl_trainer *trainer, const tl_token *tokens,
+tl_status tl_trainer_accumulate(double *loss, tl_trainer *trainer, const tl_token *tokens,
                                 const tl_token *targets, const int32_t *positions, size_t count,
-                                float weight, double *loss, tl_error *error) {
+                                float weight, tl_error *error) {
     TRY(check_range("count", (double)count, 1, MOST_TOKENS, error));
     TRY(check_range("weight", weight, 0, 1e9, error));
     int *copy = calloc(3 * count, sizeof *copy);

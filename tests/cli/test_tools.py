@@ -116,6 +116,12 @@ def test_content_may_come_before_calls_and_hold_the_start_of_a_marker(scripted, 
     assert all(re.fullmatch("[A-Za-z0-9]{9}", it) for it in ids)
 
 
+def test_each_of_several_answers_has_ids_of_its_own(scripted):
+    result = ask(scripted(), written("hermes", CALLS), tools=TOOLS, n=3)
+    ids = [call["id"] for answer in result["sequences"] for call in answer["tool_calls"]]
+    assert len(set(ids)) == len(ids) == 3 * len(CALLS)
+
+
 def test_ids_follow_the_seed_and_the_conversation(scripted):
     model = scripted()
 
@@ -364,3 +370,19 @@ def test_chat_takes_the_lines_after_calls_as_their_results(scripted, tokenloom, 
         (call["id"], text) for call, text in zip(called["tool_calls"], ["Sun", "Rain"], strict=True)
     ]
     assert last["role"] == "assistant"
+
+
+@pytest.mark.parametrize("text", ["[]", "[ ]", "[]\n", " [\r\n]"])
+def test_an_empty_list_of_tools_is_none_however_it_is_spaced(tokenloom, instruct, tmp_path, text):
+    (tmp_path / "tools.json").write_text(text)
+    flags = ["--tools", tmp_path / "tools.json", "--grammar", 'root ::= "a"']
+    done = tokenloom("run", instruct, "Hello", *flags)
+    assert (done.returncode, done.stdout.strip()) == (0, "a"), done.stderr
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stop_string_in_the_thinking_ends_no_beam(scripted, kind):
+    model = scripted(kind=kind, ending=MENTIONS_THINKING)
+    search = {"num_beams": 2, "logit_bias": {str(model.end): -100}, "max_tokens": 30}
+    result = ask(model, "<think>a, b</think>c, d", stop=",", **search)
+    assert (result["reasoning_content"], result["text"]) == ("a, b", "c")

@@ -230,6 +230,68 @@ TEST(the_longer_prompt_sets_the_limit_of_guidance) {
     rig_close(self);
 }
 
+TEST(the_best_of_several_beams_has_its_score_at_the_top) {
+    rig self = rig_open("llama", "{}");
+    json_t *result = generate(self, "a", "{\"num_beams\": 2, \"n\": 2, \"max_tokens\": 3}");
+    const json_t *best = json_array_get(json_object_get(result, "sequences"), 0);
+    assert_true(json_equal(json_object_get(result, "score"), json_object_get(best, "score")));
+    json_decref(result);
+    rig_close(self);
+}
+
+TEST(the_spelling_of_a_special_token_stops_no_beam) {
+    rig self = rig_open("llama", "{}");
+    json_t *result = generate(self, "hi",
+                              "{\"num_beams\": 2, \"stop\": \"endof\", \"max_tokens\": 6, "
+                              "\"ignore_eos\": true, \"logit_bias\": {\"0\": 100}}");
+    assert_string_equal(text_field(result, "finish_reason"), "length");
+    assert_int_equal(list_size(result, "tokens"), 6);
+    json_decref(result);
+    rig_close(self);
+}
+
+TEST(beams_end_at_the_end_tokens_of_a_compiled_guide) {
+    rig self = rig_open("llama", "{}");
+    const tl_token allowed[] = {0, 65};
+    const tl_token end = 66;
+    assert_true(model_ends_at(self.model, allowed[0]));
+    const tl_guide_options ending = {
+        .size = sizeof ending, .end_tokens = &end, .end_token_count = 1};
+    tl_guide *guide = NULL;
+    ASSERT_OK(tl_guide_from_tokens(&guide, self.model->tokenizer, allowed, 2, &ending, &error));
+    tl_options *options = options_from(
+        "{\"num_beams\": 2, \"max_tokens\": 5, \"logit_bias\": {\"0\": 100, \"66\": -100}}");
+    tl_options_set_guide(options, guide);
+    tl_request *request = NULL;
+    ASSERT_OK(tl_request_from_text(&request, self.engine, "a", 1, options, &error));
+    json_t *result = finish(self, request);
+    assert_int_equal(list_size(result, "tokens"), 5);
+    json_decref(result);
+    tl_options_free(options);
+    tl_guide_free(guide);
+    rig_close(self);
+}
+
+TEST(a_request_that_was_only_prepared_may_outlive_its_engine) {
+    for (size_t i = 0; i < COUNT_OF(METHODS); i++) {
+        rig self = rig_open("llama", "{\"threads\": 1, " AMATEUR "}");
+        char json[256];
+        snprintf(json, sizeof json, "{%s%s}", METHODS[i],
+                 i + 1 < COUNT_OF(METHODS) ? ", \"amateur_weight\": 0" : "");
+        tl_options *options = options_from(json);
+        tl_request *request = NULL;
+        ASSERT_OK(
+            tl_request_prepare(&request, self.engine, TL_PROMPT_TEXT, "a", 1, options, &error));
+        assert_null(request->strategy.amateur);
+        tl_engine_free(self.engine);
+        tl_request_cancel(request);
+        assert_int_equal(tl_request_finish_reason(request), TL_FINISH_CANCELLED);
+        tl_request_free(request);
+        tl_options_free(options);
+        tl_model_free(self.model);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tokens_are_those_of_transformers),
@@ -242,6 +304,10 @@ int main(void) {
         cmocka_unit_test(an_amateur_is_contrasted_as_the_plain_function_does),
         cmocka_unit_test(an_amateur_reads_a_cached_prompt_a_batch_at_a_time),
         cmocka_unit_test(the_longer_prompt_sets_the_limit_of_guidance),
+        cmocka_unit_test(the_best_of_several_beams_has_its_score_at_the_top),
+        cmocka_unit_test(the_spelling_of_a_special_token_stops_no_beam),
+        cmocka_unit_test(beams_end_at_the_end_tokens_of_a_compiled_guide),
+        cmocka_unit_test(a_request_that_was_only_prepared_may_outlive_its_engine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "format/gguf.h"
 #include "model/identity.h"
 #include "model/variants.h"
+#include "tokenloom/convert.h"
 
 enum { MOST_COLUMNS = 256 };
 
@@ -308,6 +309,35 @@ TEST(a_missing_tokenizer_is_reported_only_when_asked_for) {
     tl_model_free(model);
 }
 
+static void assert_counts(const tl_model *model, const float *value) {
+    const uint64_t before = model_identity(model);
+    *(float *)value += 1;
+    assert_int_not_equal(model_identity(model), before);
+}
+
+TEST(the_identity_covers_what_lies_outside_the_layers) {
+    tl_model *model = loaded(fixture("bloom", "").text);
+    const model_shape *shape = &model->shape;
+    assert_counts(model, &model->embedding_norm.gain[shape->width - 1]);
+    assert_counts(model, &model->final_norm.gain[shape->width - 1]);
+    assert_counts(model, &model->final_norm.bias[shape->width - 1]);
+    assert_counts(model, &model->slopes[shape->head_count - 1]);
+    float *bias = arena_allocate(&model->memory, (size_t)shape->vocabulary_size, sizeof *bias);
+    assert_non_null(bias);
+    model->output.bias = bias;
+    assert_counts(model, &bias[shape->vocabulary_size - 1]);
+    const uint64_t before = model_identity(model);
+    model->activation = !model->activation;
+    assert_int_not_equal(model_identity(model), before);
+    tl_model_free(model);
+}
+
+TEST(a_conversion_refuses_options_without_their_size) {
+    const tl_convert_options options = {.type = "q8_0"};
+    ASSERT_FAILS(tl_convert_check(scratch_path("out.gguf"), &options, &error), TL_ERR_ARGUMENT,
+                 "size must be sizeof(tl_convert_options), not 0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_folder_and_its_gguf_file_give_the_same_model_on_any_threads),
@@ -325,6 +355,8 @@ int main(void) {
         cmocka_unit_test(llama_takes_the_biases_that_its_config_turns_on),
         cmocka_unit_test(gguf_llama_biases_are_reordered_with_their_rows),
         cmocka_unit_test(a_missing_tokenizer_is_reported_only_when_asked_for),
+        cmocka_unit_test(the_identity_covers_what_lies_outside_the_layers),
+        cmocka_unit_test(a_conversion_refuses_options_without_their_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,8 @@ enum { PRE = 2000, SUF = 2001, MID = 2002, LONGEST = 512, NO = TL_NO_LABEL };
 #define LIST(...) (tl_token[]){__VA_ARGS__}, COUNT_OF(((tl_token[]){__VA_ARGS__}))
 
 static tl_corruption settings_of(tl_objective objective) {
-    tl_corruption settings = tl_corruption_defaults(objective);
+    tl_corruption settings = {.size = sizeof settings};
+    ASSERT_OK(tl_corruption_defaults(&settings, objective, &error));
     settings.vocabulary_size = VOCABULARY;
     settings.mask_token = MASK;
     settings.sentinel_token = S0;
@@ -46,7 +47,7 @@ static tl_corrupted round_trip(const tl_corrupter *how, size_t count, tl_random 
     ASSERT_OK(tl_corrupt(&made, how, tokens, count, random, &error));
     tl_token *back = NULL;
     size_t back_count = 0;
-    ASSERT_OK(tl_restore(&back, &back_count, mode, how, &made, &error));
+    ASSERT_OK(tl_corruption_restore(&back, &back_count, mode, how, &made, &error));
     assert_int_equal(back_count, count);
     for (size_t i = 0; i < count; i++) {
         assert_true(back[i] == (tl_token)i && tokens[i] == (tl_token)i);
@@ -253,10 +254,10 @@ static void check_inverse(tl_objective objective, tl_corrupted example, const ch
     tl_token *tokens = NULL;
     size_t count = 0;
     if (words) {
-        ASSERT_FAILS(tl_restore(&tokens, &count, NULL, how, &example, &error), TL_ERR_FORMAT,
-                     words);
+        ASSERT_FAILS(tl_corruption_restore(&tokens, &count, NULL, how, &example, &error),
+                     TL_ERR_FORMAT, words);
     } else {
-        ASSERT_OK(tl_restore(&tokens, &count, NULL, how, &example, &error));
+        ASSERT_OK(tl_corruption_restore(&tokens, &count, NULL, how, &example, &error));
         assert_int_equal(count, 4);
         assert_memory_equal(tokens, ((tl_token[]){5, 6, 7, 8}), 4 * sizeof *tokens);
     }
@@ -330,7 +331,7 @@ TEST(reserved_ids_and_too_few_sentinels_are_refused_without_moving_the_stream) {
     } while (0)
 
 TEST(a_wrong_setting_is_refused_by_name) {
-    REFUSES(MLM, size, 8, "tl_corruption_defaults");
+    REFUSES(MLM, size, 8, "size must be sizeof(tl_corruption)");
     REFUSES(MLM, rate, NAN, "rate");
     REFUSES(MLM, mask_token, -1, "mask_token is needed");
     REFUSES(MLM, mask_token, VOCABULARY, "outside the vocabulary");
@@ -342,6 +343,16 @@ TEST(a_wrong_setting_is_refused_by_name) {
     REFUSES(UL2, mode_token, INT32_MAX, "mode_token");
     REFUSES(FIM, middle_token, PRE, "must differ");
     REFUSES(FIM, spm_rate, 2, "spm_rate");
+}
+
+TEST(the_defaults_are_written_only_to_a_struct_of_the_right_size) {
+    tl_corruption settings = {.size = 8};
+    ASSERT_FAILS(tl_corruption_defaults(&settings, TL_OBJECTIVE_MLM, &error), TL_ERR_ARGUMENT,
+                 "size");
+    assert_int_equal(settings.mask_token, 0);
+    settings.size = sizeof settings;
+    ASSERT_FAILS(tl_corruption_defaults(&settings, (tl_objective)4, &error), TL_ERR_ARGUMENT,
+                 "objective");
 }
 
 int main(void) {
@@ -358,6 +369,7 @@ int main(void) {
         cmocka_unit_test(the_inverses_refuse_malformed_data),
         cmocka_unit_test(reserved_ids_and_too_few_sentinels_are_refused_without_moving_the_stream),
         cmocka_unit_test(a_wrong_setting_is_refused_by_name),
+        cmocka_unit_test(the_defaults_are_written_only_to_a_struct_of_the_right_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

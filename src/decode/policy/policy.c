@@ -47,8 +47,9 @@ static tl_status select_sinks(const kv_rule *rule, int32_t *kept, const float *a
 static tl_status select_attended(const kv_rule *rule, int32_t *kept, const float *attention,
                                  int count, int budget, tl_error *error) {
     const policy *self = (const policy *)rule;
-    return tl_keep_snapkv(kept, attention, (size_t)count, (size_t)budget, (size_t)self->recent,
-                          self->pooling, (size_t)self->kernel, error);
+    size_t kept_count = 0;
+    return tl_keep_snapkv(kept, &kept_count, attention, (size_t)count, (size_t)budget,
+                          (size_t)self->recent, self->pooling, (size_t)self->kernel, error);
 }
 
 static tl_status read_part(int *out, const policy *self, const tl_options *options,
@@ -172,12 +173,9 @@ tl_status policy_start(policy *self, int layer_count, int context, bool extended
     if (!self->kind) {
         return TL_OK;
     }
-    const char *misfit = extended ? "self_extend_group, which needs every position" : NULL;
-    if (option_given(options, "prompt_cache")) {
-        misfit = "prompt_cache, which holds every entry";
-    }
-    if (misfit) {
-        return FAIL(error, TL_ERR_ARGUMENT, "kv_policy does not go with %s", misfit);
+    if (extended) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "kv_policy does not go with self_extend_group, which needs every position");
     }
     const int usual = MIN(DIVIDE_UP(context, 2), MOST_DEFAULT_BUDGET);
     self->budget = (int)MIN(option_integer(options, "kv_budget", usual), ENDLESS_CONTEXT);

@@ -50,8 +50,17 @@ tl_status check_share(double share, const char *name, tl_error *error) {
     return FAIL(error, TL_ERR_ARGUMENT, "%s must be from 0 to 1, not %g", name, share);
 }
 
-tl_corruption tl_corruption_defaults(tl_objective objective) {
-    return (tl_corruption){
+static tl_status check_objective(tl_objective objective, tl_error *error) {
+    if ((size_t)objective >= COUNT_OF(OBJECTIVES)) {
+        return FAIL(error, TL_ERR_ARGUMENT, "objective must be a TL_OBJECTIVE_ value");
+    }
+    return TL_OK;
+}
+
+tl_status tl_corruption_defaults(tl_corruption *out, tl_objective objective, tl_error *error) {
+    TRY(CHECK_SIZE(out, tl_corruption, error));
+    TRY(check_objective(objective, error));
+    *out = (tl_corruption){
         .size = sizeof(tl_corruption),
         .objective = objective,
         .rate = objective == TL_OBJECTIVE_FIM ? 1 : 0.15,
@@ -64,15 +73,14 @@ tl_corruption tl_corruption_defaults(tl_objective objective) {
         .middle_token = -1,
         .spm_rate = 0.5,
     };
+    return TL_OK;
 }
 
 tl_status tl_corrupter_new(tl_corrupter **out, const tl_corruption *settings,
                            const tl_tokenizer *tokenizer, tl_error *error) {
     *out = NULL;
-    if (settings->size != sizeof *settings || (size_t)settings->objective >= COUNT_OF(OBJECTIVES)) {
-        return FAIL(error, TL_ERR_ARGUMENT,
-                    "start the settings from tl_corruption_defaults of a TL_OBJECTIVE_ value");
-    }
+    TRY(CHECK_SIZE(settings, tl_corruption, error));
+    TRY(check_objective(settings->objective, error));
     tl_corrupter *self = calloc(1, sizeof *self);
     if (!self) {
         return FAIL_MEMORY(error);
@@ -134,8 +142,9 @@ tl_status tl_corrupt(tl_corrupted *out, const tl_corrupter *corrupter, const tl_
     return TL_OK;
 }
 
-tl_status tl_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
-                     const tl_corrupter *corrupter, const tl_corrupted *example, tl_error *error) {
+tl_status tl_corruption_restore(tl_token **tokens, size_t *count, tl_ul2_mode *mode,
+                                const tl_corrupter *corrupter, const tl_corrupted *example,
+                                tl_error *error) {
     *tokens = NULL;
     *count = 0;
     restored made = {.tokens =
