@@ -182,3 +182,16 @@ def test_beams_need_no_temperature_and_fill_the_choices(server, stream):
             texts[choice.index] += choice.text
     assert all(texts)
     assert texts[0] == create(model="any", prompt="Once", extra_body=fields).choices[0].text
+
+
+@pytest.mark.parametrize("logprobs", [None, 0, 1, 3])
+def test_an_echo_and_prompt_logprobs_each_give_what_they_do_alone(server, logprobs):
+    def choice(**fields):
+        body = SCORED | {"prompt": PROMPT, "max_tokens": 2, "logprobs": logprobs}
+        return server.post(PATH, body | fields)["choices"][0]
+
+    both, echoed = choice(echo=True, prompt_logprobs=1), choice(echo=True)
+    assert (both["text"], both["logprobs"]) == (echoed["text"], echoed["logprobs"])
+    assert "prompt_logprobs" not in echoed["tokenloom"]
+    expected = choice(prompt_logprobs=1)["tokenloom"]["prompt_logprobs"]
+    assert both["tokenloom"]["prompt_logprobs"] == expected

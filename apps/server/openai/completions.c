@@ -15,10 +15,20 @@ static const field_rule RULES[] = {
     {0},
 };
 
+// The prompt is scored once, with alternatives enough for both the echo and `prompt_logprobs`.
+static bool score_prompt(const exchange *self, settings *options, const char *count) {
+    if (self->prompt_alternatives >= settings_integer(options, "logprobs", 0)) {
+        return true;
+    }
+    json_object_del(options->chosen, "prompt_logprobs");
+    return settings_set(options, "prompt_logprobs", count, "echo");
+}
+
 // Evaluation harnesses score a prompt by asking for one more token and dropping the last entry,
 // which must therefore be listed even if it is an end token.
 static bool take_echo(exchange *self, settings *options) {
     const char *count = json_string_value(json_object_get(options->chosen, "logprobs"));
+    self->prompt_alternatives = settings_integer(options, "prompt_logprobs", -1);
     if (!self->echoes || !count) {
         return true;
     }
@@ -29,7 +39,7 @@ static bool take_echo(exchange *self, settings *options) {
         lists_end &=
             strcmp(option->group, "Guides") != 0 || !json_object_get(options->chosen, option->name);
     }
-    return settings_set(options, "prompt_logprobs", count, "echo") &&
+    return score_prompt(self, options, count) &&
            (!lists_end || settings_set(options, "ignore_eos", "true", "echo"));
 }
 

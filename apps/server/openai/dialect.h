@@ -57,6 +57,8 @@ struct exchange {
     bool streams;
     bool streams_usage;
     bool echoes;
+    json_int_t alternatives;         // listed beside each token's score; -1 if there are no scores
+    json_int_t prompt_alternatives;  // with an echo, the same for the body's `prompt_logprobs`
     bool out_of_memory;
     const char *model_name;  // the service's, or that of the adapter that the body picks
     json_t *kept;  // of the body: a completion's prompts, or the fields that a response repeats

@@ -109,7 +109,8 @@ static bool make_choices(exchange *self, const settings *options) {
         return REFUSE_MEMORY(options->why);
     }
     self->choice_count = self->request_count * each;
-    const bool scored = settings_integer(options, "logprobs", -1) >= 0;
+    self->alternatives = settings_integer(options, "logprobs", -1);
+    const bool scored = self->alternatives >= 0;
     for (size_t i = 0; i < self->choice_count; i++) {
         self->choices[i].sequence = tl_request_sequence(self->requests[i / each], i % each);
         self->choices[i].scores = scored ? json_array() : NULL;
@@ -206,14 +207,28 @@ usage exchange_usage(const exchange *self) {
     return sum;
 }
 
+// A new reference, or NULL if they were not asked for. An echo may have had more computed.
+static json_t *prompt_scores(const exchange *self, json_t *result) {
+    json_t *scores = json_object_get(result, "prompt_logprobs");
+    if (self->echoes && self->prompt_alternatives < 0) {
+        return NULL;
+    }
+    for (size_t i = 0; self->echoes && i < json_array_size(scores); i++) {
+        json_t *top = json_object_get(json_array_get(scores, i), "top");
+        while (json_array_size(top) > (size_t)self->prompt_alternatives) {
+            json_array_remove(top, json_array_size(top) - 1);
+        }
+    }
+    return json_incref(scores);
+}
+
 // Gives each choice of request `index` what is left of its result object.
 static bool read_details(exchange *self, size_t index) {
     char *json = NULL;
     tl_request_result(&json, self->requests[index], NULL);
     json_t *result = json ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
     tl_free(json);
-    json_t *of_prompt =
-        self->echoes ? NULL : json_incref(json_object_get(result, "prompt_logprobs"));
+    json_t *of_prompt = prompt_scores(self, result);
     json_object_del(result, "prompt_logprobs");
     const size_t each = self->choice_count / self->request_count;
     bool read = result != NULL;

@@ -45,6 +45,7 @@ static void read_scores(exchange *self, size_t index, piece_list *out) {
         if (!own) {
             return;
         }
+        count = count < (size_t)self->alternatives ? count : (size_t)self->alternatives;
         tl_logprob scores[1 + MAX_ALTERNATIVES] = {*own};
         for (size_t i = 0; i < count; i++) {
             scores[1 + i] = top[i];
@@ -62,7 +63,9 @@ static void read_text(exchange *self, size_t index, piece_list *out) {
 void exchange_read(exchange *self, size_t index, piece_list *out) {
     const size_t each = self->choice_count / self->request_count;
     for (size_t i = index * each; i < (index + 1) * each; i++) {
-        read_scores(self, i, out);
+        if (self->alternatives >= 0) {
+            read_scores(self, i, out);
+        }
         read_text(self, i, out);
     }
 }
