@@ -265,3 +265,15 @@ def test_a_prompt_beyond_the_context_has_the_code_that_clients_look_for(serve):
         server.client.chat.completions.create(**SEEDED, stream=True)
     assert (raised.value.code, raised.value.param) == ("context_length_exceeded", "messages")
     assert "context of 8" in raised.value.message
+
+
+def test_a_body_can_turn_off_the_servers_logprobs(serve):
+    with serve("--logprobs=1") as server:
+        body = SEEDED | DIRECT | {"ignore_eos": True}
+        assert len(server.post(PATH, body)["choices"][0]["logprobs"]["content"]) == 24
+        for off in ({"logprobs": False}, {"top_logprobs": 0}):
+            assert server.post(PATH, body | off)["choices"][0]["logprobs"] is None
+        body = DIRECT | {"input": "Hello", "choice": ["a"]}
+        for fields, scored in (({}, True), ({"top_logprobs": 0}, False)):
+            (part,) = server.post("/v1/responses", body | fields)["output"][0]["content"]
+            assert bool(part["logprobs"]) == scored

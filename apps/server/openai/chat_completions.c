@@ -28,6 +28,7 @@ static bool take_logprobs(settings *options) {
     }
     const tl_json_field *count = body_field(options->given, "top_logprobs");
     if (!wanted) {
+        options->declines_logprobs = count || body_field(options->given, "logprobs");
         return !count || field_is(count, "0") ||
                REFUSE(options->why, count->name, "top_logprobs needs \"logprobs\": true");
     }

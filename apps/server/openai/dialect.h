@@ -73,8 +73,9 @@ struct exchange {
 typedef struct settings {
     const body *given;
     tl_options *options;
-    json_t *chosen;       // by name, the JSON text of each option that has been set
-    size_t copied_bytes;  // of those that each choice keeps for itself
+    json_t *chosen;          // by name, the JSON text of each option that has been set
+    size_t copied_bytes;     // of those that each choice keeps for itself
+    bool declines_logprobs;  // so the service's default does not apply
     refusal *why;
 } settings;
 

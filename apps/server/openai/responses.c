@@ -80,6 +80,7 @@ static bool take_logprobs(settings *options) {
         wanted |= is_word(json_array_get(include, i), "message.output_text.logprobs");
     }
     json_decref(include);
+    options->declines_logprobs = count != NULL;
     return read && (!wanted || settings_set(options, "logprobs", "0", "include"));
 }
 

@@ -199,7 +199,8 @@ static bool take_defaults(settings *self, const exchange *owner) {
         const tl_option_info *option = option_named(field->name);
         const bool applies = (option->scope & TL_SCOPE_REQUEST) &&
                              !(owner->kind == &COMPLETIONS_DIALECT && is_in_group(option, "Chat"));
-        if (applies && !is_replaced(own, option)) {
+        const bool declined = self->declines_logprobs && strcmp(option->name, "logprobs") == 0;
+        if (applies && !declined && !is_replaced(own, option)) {
             good = settings_take(self, field->name, field);
         }
     }
