@@ -63,7 +63,7 @@ static int save(chat *self, const char *path) {
 
 static int restore(chat *self, const char *path) {
     json_t *messages = NULL;
-    if (transcript_load(&messages, path) != EXIT_DONE) {
+    if (transcript_load(&messages, path, self->session.model) != EXIT_DONE) {
         return EXIT_FAILED;
     }
     note_messages("loaded", json_array_size(messages), "from", path);

@@ -63,26 +63,27 @@ int transcript_save(const json_t *messages, const char *path) {
     return status;
 }
 
-// An empty template objects to nothing, so rendering with it checks only the form of the messages.
-static int check_messages(const json_t *messages, const char *path) {
-    char *json = json_dumps(messages, JSON_COMPACT);
-    if (!json) {
-        return FAILURE("out of memory");
+// An empty template objects to nothing, so a prompt from it checks only the form of the messages.
+static int check_messages(const json_t *messages, const char *path, const tl_model *model) {
+    if (json_array_size(messages) == 0) {
+        return EXIT_DONE;
     }
-    tl_chat_template *empty = NULL;
-    char *text = NULL;
-    size_t size = 0;
-    tl_error error;
+    char *json = json_dumps(messages, JSON_COMPACT);
+    tl_options *options = NULL;
+    tl_token *tokens = NULL;
+    size_t count = 0;
+    tl_error error = {TL_ERR_MEMORY, "out of memory"};
     const bool valid =
-        tl_chat_template_from_text(&empty, "", 0, path, NULL, &error) == TL_OK &&
-        tl_chat_template_render(&text, &size, empty, json, strlen(json), NULL, &error) == TL_OK;
-    tl_free(text);
-    tl_chat_template_free(empty);
+        json && !tl_options_new(&options, &error) &&
+        !tl_options_set(options, "chat_template", "{# #}", &error) &&
+        !tl_model_encode_messages(&tokens, &count, model, json, strlen(json), options, &error);
+    tl_free(tokens);
+    tl_options_free(options);
     free(json);
     return valid ? EXIT_DONE : FAILURE("%s: %s", path, error.message);
 }
 
-static int take_messages(json_t **out, json_t *whole, const char *path) {
+static int take_messages(json_t **out, json_t *whole, const char *path, const tl_model *model) {
     const json_t *version = json_object_get(whole, "version");
     if (version && json_number_value(version) != VERSION) {
         return FAILURE("%s: only version %d of a saved conversation can be read", path, VERSION);
@@ -92,7 +93,7 @@ static int take_messages(json_t **out, json_t *whole, const char *path) {
         return FAILURE("%s: expected an array of messages, or an object with one as \"messages\"",
                        path);
     }
-    if (check_messages(messages, path) != EXIT_DONE) {
+    if (check_messages(messages, path, model) != EXIT_DONE) {
         return EXIT_FAILED;
     }
     const char *name = NULL;
@@ -106,7 +107,7 @@ static int take_messages(json_t **out, json_t *whole, const char *path) {
     return EXIT_DONE;
 }
 
-int transcript_load(json_t **messages, const char *path) {
+int transcript_load(json_t **messages, const char *path, const tl_model *model) {
     char *text = NULL;
     if (input_read(&text, path) != EXIT_DONE) {
         return EXIT_FAILED;
@@ -117,7 +118,7 @@ int transcript_load(json_t **messages, const char *path) {
     if (!whole) {
         return FAILURE("%s: line %d, column %d: %s", path, cause.line, cause.column, cause.text);
     }
-    const int status = take_messages(messages, whole, path);
+    const int status = take_messages(messages, whole, path, model);
     json_decref(whole);
     return status;
 }

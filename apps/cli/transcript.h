@@ -8,6 +8,6 @@
 int transcript_save(const json_t *messages, const char *path);
 
 // The caller calls json_decref on the array of checked messages.
-int transcript_load(json_t **messages, const char *path);
+int transcript_load(json_t **messages, const char *path, const tl_model *model);
 
 #endif

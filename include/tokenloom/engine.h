@@ -101,6 +101,13 @@ TL_API tl_status tl_request_from_messages(tl_request **out, tl_engine *engine,
                                           const char *conversation, size_t size,
                                           const tl_options *options, tl_error *error);
 
+/** The prompt that such a request would have, even if it is too long for any context. Fails as that
+ *  call does for the conversation and its template. Any thread may call this. The caller frees
+ *  `*tokens` with tl_free. */
+TL_API tl_status tl_model_encode_messages(tl_token **tokens, size_t *count, const tl_model *model,
+                                          const char *conversation, size_t size,
+                                          const tl_options *options, tl_error *error);
+
 typedef enum tl_prompt_kind {
     TL_PROMPT_TEXT = 0,      // as for tl_request_from_text
     TL_PROMPT_TOKENS = 1,    // as for tl_request_from_tokens; the size is their count

@@ -41,6 +41,41 @@ tl_status conversation_parse(json_t **out, const char *text, size_t size, tl_err
     return TL_OK;
 }
 
+bool conversation_has_role(const json_t *message, const char *role) {
+    const json_t *own = json_object_get(message, "role");
+    return json_string_length(own) == strlen(role) && strcmp(json_string_value(own), role) == 0;
+}
+
+// Clients send back the messages that they got, nulls and all, and templates test for a field by
+// its presence. Few templates know the role "developer", and some would drop such a message.
+static bool tidy_message(json_t *message) {
+    const char *name = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(message, next, name, value) {
+        const bool empty = json_is_array(value) && json_array_size(value) == 0;
+        if (strcmp(name, "content") != 0 && (json_is_null(value) || empty)) {
+            json_object_del(message, name);
+        }
+    }
+    const json_t *content = json_object_get(message, "content");
+    if (conversation_has_role(message, "assistant") && (!content || json_is_null(content)) &&
+        !json_object_get(message, "tool_calls")) {
+        return json_object_set_new(message, "content", json_string("")) == 0;
+    }
+    return !conversation_has_role(message, "developer") ||
+           json_object_set_new(message, "role", json_string("system")) == 0;
+}
+
+tl_status conversation_tidy(json_t *messages, tl_error *error) {
+    for (size_t i = 0; i < json_array_size(messages); i++) {
+        if (!tidy_message(json_array_get(messages, i))) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    return TL_OK;
+}
+
 static tl_status append_parts(buffer *out, const json_t *parts, tl_error *error) {
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);

@@ -34,10 +34,6 @@ static const char *text_of(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
-static bool has_role(const json_t *message, const char *role) {
-    return strcmp(text_of(message, "role"), role) == 0;
-}
-
 static bool shorten_id(json_t *holder, const char *key) {
     const char *id = text_of(holder, key);
     if (!json_is_object(holder) || (strspn(id, ID_LETTERS) == CALL_ID_SIZE && !id[CALL_ID_SIZE])) {
@@ -58,7 +54,7 @@ tl_status history_shorten_ids(json_t *variables, tl_error *error) {
     for (size_t i = 0; i < json_array_size(messages) && done; i++) {
         json_t *message = json_array_get(messages, i);
         const json_t *calls = json_object_get(message, "tool_calls");
-        done = !has_role(message, "tool") || shorten_id(message, "tool_call_id");
+        done = !conversation_has_role(message, "tool") || shorten_id(message, "tool_call_id");
         for (size_t call = 0; call < json_array_size(calls) && done; call++) {
             done = shorten_id(json_array_get(calls, call), "id");
         }
@@ -109,7 +105,7 @@ static bool append_calls(rewriter *self, const json_t *calls) {
 }
 
 static bool append_message(rewriter *self, const json_t *message) {
-    if (has_role(message, "tool")) {
+    if (conversation_has_role(message, "tool")) {
         const char *name = text_of(self->names, text_of(message, "tool_call_id"));
         name = *name ? name : text_of(message, "name");
         if (!buffer_printf(&self->text, "The tool%s%s returned: ", *name ? " " : "", name)) {
@@ -132,11 +128,12 @@ static bool rewrite(rewriter *self, const json_t *messages) {
     for (size_t i = 0; i < json_array_size(messages); i++) {
         json_t *message = json_array_get(messages, i);
         const json_t *next = json_array_get(messages, i + 1);
-        const bool is_result = has_role(message, "tool");
+        const bool is_result = conversation_has_role(message, "tool");
         if (!append_message(self, message)) {
             return false;
         }
-        if (is_result && (has_role(next, "tool") || has_role(next, "user"))) {
+        if (is_result &&
+            (conversation_has_role(next, "tool") || conversation_has_role(next, "user"))) {
             if (!buffer_append_text(&self->text, "\n")) {
                 return false;
             }
@@ -154,7 +151,7 @@ static bool rewrite(rewriter *self, const json_t *messages) {
 // Not every template takes a system message, so none is added.
 static bool describe_tools(rewriter *self, const json_t *tools) {
     json_t *first = json_array_get(self->messages, 0);
-    const bool is_system = has_role(first, "system") || has_role(first, "developer");
+    const bool is_system = conversation_has_role(first, "system");
     buffer *out = &self->text;
     bool done = (!is_system || (append_content(out, first) && buffer_append_text(out, "\n\n"))) &&
                 buffer_append_text(out, BEFORE_TOOLS);

@@ -61,6 +61,22 @@ static tl_status from_messages(tl_request **out, tl_engine *engine, const char *
     return status;
 }
 
+tl_status tl_model_encode_messages(tl_token **tokens, size_t *count, const tl_model *model,
+                                   const char *conversation, size_t size, const tl_options *options,
+                                   tl_error *error) {
+    *tokens = NULL;
+    *count = 0;
+    turn next = {0};
+    const tl_status status = turn_start(&next, model, conversation, size, options, error);
+    if (status == TL_OK) {
+        *tokens = next.tokens;
+        *count = next.count;
+        next.tokens = NULL;
+    }
+    turn_free(&next);
+    return status;
+}
+
 tl_status tl_request_prepare(tl_request **out, tl_engine *engine, tl_prompt_kind kind,
                              const void *prompt, size_t size, const tl_options *options,
                              tl_error *error) {

@@ -25,7 +25,7 @@ typedef struct maker {
 
 static tl_status add_system_message(json_t *messages, const char *text, tl_error *error) {
     const char *role = json_string_value(json_object_get(json_array_get(messages, 0), "role"));
-    if (!text || !role || strcmp(role, "system") == 0 || strcmp(role, "developer") == 0) {
+    if (!text || !role || strcmp(role, "system") == 0) {
         return TL_OK;
     }
     json_t *message = json_pack("{ss ss}", "role", "system", "content", text);
@@ -155,6 +155,7 @@ static tl_status make(const maker *self, json_span conversation, tl_error *error
     if (json_array_size(json_object_get(self->variables, "messages")) == 0) {
         return FAIL(error, TL_ERR_FORMAT, "the conversation: expected at least one message");
     }
+    TRY(conversation_tidy(json_object_get(self->variables, "messages"), error));
     TRY(apply_options(self->variables, options, error));
     TRY(move_tools(self, conversation, error));
     TRY(guide_options_check(options, error));

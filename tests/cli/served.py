@@ -11,6 +11,13 @@ import time
 import openai
 
 HELLO = [{"role": "user", "content": "Hello"}]
+# Messages as clients keep them, and what a template is to see of them.
+KEPT = [
+    {"role": "developer", "content": "Be brief."},
+    {"role": "assistant", "content": None, "tool_calls": None, "reasoning_content": None},
+    *HELLO,
+]
+TIDIED = [{"role": "system", "content": "Be brief."}, {"role": "assistant", "content": ""}, *HELLO]
 # The tiny vocabulary has <think>, so a model may start with it unless it is told not to.
 DIRECT = {"chat_template_kwargs": {"enable_thinking": False}}
 THINKS = {"chat_template_kwargs": {"thinks": True}, "thinking_budget": 6}

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from batching import answer, jsonl, lasting, parsed, wait_until
+from served import KEPT, TIDIED
 
 SAMPLED = ("--seed", 7, "--temperature", 1, "--max-tokens", 6)
 ENDLESS = {"prompt": "a", "max_tokens": 900_000, "ignore_eos": True}
@@ -243,3 +244,10 @@ def test_a_terminal_gets_a_bar_that_is_erased(tokenloom, instruct, tmp_path):
         while b"a second" not in shown:
             shown += screen.read(4096)
     assert re.match(rb"\r\[ {20}\] +0%, 0 done.*\r\x1b\[Ktokenloom: 2 results", shown)
+
+
+def test_messages_as_clients_keep_them_give_the_servers_prompt(tokenloom, served_model, server):
+    request = {"messages": KEPT, "prompt_logprobs": 0, "max_tokens": 0}
+    (result,) = parsed(tokenloom("batch", served_model, input=jsonl(request)).stdout)
+    expected = server.post("/tokenize", {"messages": TIDIED})["tokens"]
+    assert [entry["id"] for entry in result["prompt_logprobs"][1:]] == expected[1:]

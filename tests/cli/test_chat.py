@@ -9,6 +9,7 @@ import termios
 from contextlib import contextmanager
 
 import pytest
+from served import KEPT
 
 SAYS_Z = ["--logit-bias", "90=100", "--threads", 1]  # token 90 is "z"
 
@@ -152,3 +153,9 @@ def test_ctrl_c_stops_each_answer_and_not_the_program(on_terminal, tmp_path):
         terminal.save_and_leave()
     messages = [(role, set(text)) for role, text in saved(tmp_path / "t.json")]
     assert messages == [("user", {"g", "o"}), ("assistant", {"z"})] * 2
+
+
+def test_messages_as_clients_keep_them_are_loaded(chat, tmp_path):
+    (tmp_path / "kept.json").write_text(json.dumps(KEPT))
+    done = chat("/load kept.json\n")
+    assert (done.returncode, "loaded 3 messages" in done.stderr) == (0, True)

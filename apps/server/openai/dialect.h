@@ -142,9 +142,7 @@ bool exchange_pick_adapter(exchange *self, settings *options);
 
 bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind kind,
                          const void *prompt, size_t size);
-
-// Puts OpenAI's messages in the form that templates expect, and adds them as a prompt.
-bool exchange_add_messages(exchange *self, const settings *options, json_t *messages);
+bool exchange_add_messages(exchange *self, const settings *options, const json_t *messages);
 
 // Appends `value`, which it takes over, to `list`.
 void exchange_append(exchange *self, json_t *list, json_t *value);

@@ -46,34 +46,8 @@ bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind
     return true;
 }
 
-// Clients send back the messages that they got, nulls and all, and templates test for a field by
-// its presence. Few templates know the role "developer", and some would drop such a message.
-static bool tidy_message(json_t *message) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    void *next = NULL;
-    json_object_foreach_safe(message, next, name, value) {
-        const bool no_calls = json_is_array(value) && json_array_size(value) == 0;
-        if (strcmp(name, "content") != 0 && (json_is_null(value) || no_calls)) {
-            json_object_del(message, name);
-        }
-    }
-    const json_t *role = json_object_get(message, "role");
-    const json_t *content = json_object_get(message, "content");
-    if (is_word(role, "assistant") && (!content || json_is_null(content)) &&
-        !json_object_get(message, "tool_calls")) {
-        return json_object_set_new(message, "content", json_string("")) == 0;
-    }
-    return !is_word(role, "developer") ||
-           json_object_set_new(message, "role", json_string("system")) == 0;
-}
-
-bool exchange_add_messages(exchange *self, const settings *options, json_t *messages) {
-    bool tidy = true;
-    for (size_t i = 0; i < json_array_size(messages) && tidy; i++) {
-        tidy = tidy_message(json_array_get(messages, i));
-    }
-    char *json = tidy ? json_dumps(messages, JSON_COMPACT) : NULL;
+bool exchange_add_messages(exchange *self, const settings *options, const json_t *messages) {
+    char *json = json_dumps(messages, JSON_COMPACT);
     const bool added =
         json ? exchange_add_prompt(self, options, TL_PROMPT_MESSAGES, json, strlen(json))
              : REFUSE_MEMORY(options->why);
