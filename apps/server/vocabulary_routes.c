@@ -39,17 +39,17 @@ static enum MHD_Result reply_tokens(visit *self, const tl_token *tokens, size_t 
     return reply_text(self, 200, "application/json", text);
 }
 
-// Prepared like a chat completion, so the ids are those that it would have.
-static enum MHD_Result tokenize_messages(visit *self) {
-    if (!job_new(&self->progress, self->owner->engine_thread, &self->why) ||
-        !exchange_open(&self->work, &self->owner->settings.with,
-                       dialect_find("/v1/chat/completions"), self->received.data,
-                       self->received.size, &self->why)) {
-        return reply_refusal(self);
-    }
+// A template can be slow, so this takes a place in the queue as a chat completion does.
+static enum MHD_Result tokenize_messages(visit *self, const body *given) {
+    tl_token *tokens = NULL;
     size_t count = 0;
-    const tl_token *tokens = tl_request_prompt(exchange_request(self->work, 0), &count);
-    return reply_tokens(self, tokens, count);
+    const bool encoded =
+        job_new(&self->progress, self->owner->engine_thread, &self->why) &&
+        exchange_tokenize(&tokens, &count, &self->owner->settings.with, given, &self->why);
+    const enum MHD_Result result =
+        encoded ? reply_tokens(self, tokens, count) : reply_refusal(self);
+    tl_free(tokens);
+    return result;
 }
 
 static enum MHD_Result tokenize_text(visit *self, const body *given,
@@ -85,7 +85,7 @@ enum MHD_Result answer_tokenize(visit *self, const char *path) {
     if (!open_body(&given, &tokenizer, self)) {
         result = reply_refusal(self);
     } else if (body_field(&given, "messages")) {
-        result = tokenize_messages(self);
+        result = tokenize_messages(self, &given);
     } else {
         result = tokenize_text(self, &given, tokenizer);
     }

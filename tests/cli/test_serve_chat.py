@@ -277,3 +277,13 @@ def test_a_body_can_turn_off_the_servers_logprobs(serve):
         for fields, scored in (({}, True), ({"top_logprobs": 0}, False)):
             (part,) = server.post("/v1/responses", body | fields)["output"][0]["content"]
             assert bool(part["logprobs"]) == scored
+
+
+def test_a_conversation_past_the_context_is_tokenized_as_a_request_would_be(serve, server):
+    body = {"messages": HELLO * 9, "tools": TOOLS, "system": "Be brief."} | THINKS
+    answer = server.post(PATH, body | {"max_tokens": 60, "prompt_logprobs": 0})
+    scored = answer["choices"][0]["tokenloom"]["prompt_logprobs"]
+    with serve("--context=8") as small:
+        got = small.post("/tokenize", body)
+    assert got["count"] == answer["usage"]["prompt_tokens"]
+    assert got["tokens"][1:] == [entry["id"] for entry in scored[1:]]

@@ -67,6 +67,11 @@ struct exchange {
     size_t request_count;
     choice *choices;
     size_t choice_count;
+
+    // For exchange_tokenize, in place of the requests and the choices.
+    bool only_tokenizes;
+    tl_token *tokens;
+    size_t token_count;
 };
 
 // The options of an exchange while its body is read.

@@ -46,11 +46,19 @@ bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind
     return true;
 }
 
+static bool add_conversation(exchange *self, const settings *options, const char *json) {
+    if (!self->only_tokenizes) {
+        return exchange_add_prompt(self, options, TL_PROMPT_MESSAGES, json, strlen(json));
+    }
+    tl_error error;
+    return tl_model_encode_messages(&self->tokens, &self->token_count, self->with->model, json,
+                                    strlen(json), options->options, &error) == TL_OK ||
+           REFUSE_ERROR(options->why, NULL, &error);
+}
+
 bool exchange_add_messages(exchange *self, const settings *options, const json_t *messages) {
     char *json = json_dumps(messages, JSON_COMPACT);
-    const bool added =
-        json ? exchange_add_prompt(self, options, TL_PROMPT_MESSAGES, json, strlen(json))
-             : REFUSE_MEMORY(options->why);
+    const bool added = json ? add_conversation(self, options, json) : REFUSE_MEMORY(options->why);
     free(json);
     return added;
 }
@@ -105,7 +113,8 @@ static bool read_body(exchange *self, const body *given, refusal *why) {
     const bool read =
         settings_open(&options, given, self->kind, why) && exchange_pick_adapter(self, &options) &&
         body_boolean(&self->streams, given, "stream", why) && self->kind->open(self, &options) &&
-        check_logprob_count(self, &options) && make_choices(self, &options);
+        (self->only_tokenizes ||
+         (check_logprob_count(self, &options) && make_choices(self, &options)));
     settings_close(&options);
     return read;
 }
@@ -132,6 +141,15 @@ bool exchange_open(exchange **out, const service *with, const dialect *kind, con
     }
     *out = self;
     return true;
+}
+
+bool exchange_tokenize(tl_token **tokens, size_t *count, const service *with, const body *given,
+                       refusal *why) {
+    exchange self = {.with = with, .kind = &CHAT_DIALECT, .only_tokenizes = true};
+    const bool read = read_body(&self, given, why);
+    *tokens = self.tokens;
+    *count = self.token_count;
+    return read;
 }
 
 void exchange_free(exchange *self) {

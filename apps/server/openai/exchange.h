@@ -3,7 +3,7 @@
 #ifndef SERVER_OPENAI_EXCHANGE_H
 #define SERVER_OPENAI_EXCHANGE_H
 
-#include "refusal.h"
+#include "body.h"
 #include "text.h"
 
 enum {
@@ -35,6 +35,11 @@ const dialect *dialect_find(const char *path);
 // tl_request_prepare, it may run beside the engine's thread.
 bool exchange_open(exchange **out, const service *with, const dialect *kind, const char *json,
                    size_t size, refusal *why);
+
+// The prompt that a chat completion with this body would have, however long. The caller frees
+// `*tokens` with tl_free.
+bool exchange_tokenize(tl_token **tokens, size_t *count, const service *with, const body *given,
+                       refusal *why);
 
 // Frees the requests too.
 void exchange_free(exchange *self);
