@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/sizes.h"
 #include "chat/template.h"
+#include "tokenizer/folder_settings.h"
 
 static const struct {
     const char *name;  // in a list of tokenizer_config.json
@@ -58,71 +59,52 @@ static tl_status set_token(tl_chat_template *self, const char *name, json_t *val
     return json_object_set_new(self->special_tokens, name, value) ? FAIL_MEMORY(error) : TL_OK;
 }
 
-// A JSON file of a folder. `values` is NULL if there is no such file.
-typedef struct settings_file {
-    char *path;
-    json_t *values;
-} settings_file;
-
-static tl_status settings_open(settings_file *out, const char *folder, const char *name,
-                               tl_error *error) {
-    out->path = path_join(folder, name);
-    if (!out->path) {
-        return FAIL_MEMORY(error);
-    }
-    return path_kind_of(out->path) == PATH_MISSING
-               ? TL_OK
-               : json_read_object(&out->values, out->path, error);
-}
-
-static void settings_close(settings_file *self) {
-    free(self->path);
-    json_decref(self->values);
-}
-
-// A token is saved as a string or as an AddedToken object. The caller gets a reference.
-static tl_status spelling_of(json_t **out, json_t *token, const settings_file *file,
-                             const char *name, tl_error *error) {
-    json_t *spelling = json_is_object(token) ? json_object_get(token, "content") : token;
-    if (!json_is_string(spelling)) {
-        return FAIL(error, TL_ERR_FORMAT, "%s: %s: expected a string, or an object with content",
-                    file->path, name);
-    }
-    *out = json_incref(spelling);
-    return TL_OK;
-}
-
-static tl_status read_token(tl_chat_template *self, const settings_file *file, const char *name,
-                            json_t *token, tl_error *error) {
+static tl_status read_token(tl_chat_template *self, const char *name, json_t *token,
+                            tl_error *error) {
     if (json_is_null(token)) {
         json_object_del(self->special_tokens, name);
         return TL_OK;
     }
-    json_t *spelling = NULL;
-    if (!json_is_array(token)) {
-        TRY(spelling_of(&spelling, token, file, name, error));
-        return set_token(self, name, spelling, error);
-    }
-    json_t *list = json_array();
-    TRY(set_token(self, name, list, error));
-    for (size_t i = 0; i < json_array_size(token); i++) {
-        TRY(spelling_of(&spelling, json_array_get(token, i), file, name, error));
-        if (json_array_append_new(list, spelling) != 0) {
+    const bool is_list = json_is_array(token);
+    json_t *list = is_list ? json_array() : NULL;
+    TRY(is_list ? set_token(self, name, list, error) : TL_OK);
+    for (size_t i = 0; i < (is_list ? json_array_size(token) : 1); i++) {
+        json_t *spelling = settings_token(is_list ? json_array_get(token, i) : token);
+        if (!spelling) {
+            return FAIL(error, TL_ERR_FORMAT, "%s: expected a string, or an object with content",
+                        name);
+        }
+        if (is_list ? json_array_append(list, spelling)
+                    : json_object_set(self->special_tokens, name, spelling)) {
             return FAIL_MEMORY(error);
         }
     }
     return TL_OK;
 }
 
-static tl_status read_tokens(tl_chat_template *self, const settings_file *file, tl_error *error) {
+static tl_status read_setting(tl_chat_template *self, const char *key, json_t *value,
+                              tl_error *error) {
+    if (strcmp(key, "extra_special_tokens") != 0) {
+        return chat_is_token_variable(key) ? read_token(self, key, value, error) : TL_OK;
+    }
     const char *name = NULL;
     json_t *token = NULL;
-    json_object_foreach (file->values, name, token) {
-        TRY(chat_is_token_variable(name) ? read_token(self, file, name, token, error) : TL_OK);
+    json_object_foreach (value, name, token) {
+        TRY(read_token(self, name, token, error));
     }
-    json_t *extra = json_object_get(file->values, "extra_special_tokens");
-    json_object_foreach (extra, name, token) {
-        TRY(read_token(self, file, name, token, error));
+    return TL_OK;
+}
+
+static tl_status read_tokens(tl_chat_template *self, const char *folder,
+                             const folder_settings *settings, tl_error *error) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (settings->values, key, value) {
+        const tl_status status = read_setting(self, key, value, error);
+        if (status != TL_OK) {
+            error_prefix(error, "%s/%s", folder, folder_settings_file(settings, key));
+            return status;
+        }
     }
     return TL_OK;
 }
@@ -153,9 +135,8 @@ static const json_t *find_variant(const json_t *field, chat_variant_name which) 
     return json_object_get(field, VARIANTS[which].name);
 }
 
-static tl_status read_config_templates(tl_chat_template *self, const settings_file *config,
-                                       tl_error *error) {
-    const json_t *field = json_object_get(config->values, "chat_template");
+static tl_status read_config_templates(tl_chat_template *self, const json_t *field,
+                                       const char *path, tl_error *error) {
     if (!field || json_is_null(field) || (json_is_string(field) && !json_string_length(field))) {
         return TL_OK;
     }
@@ -163,13 +144,13 @@ static tl_status read_config_templates(tl_chat_template *self, const settings_fi
         const json_t *found = find_variant(field, which);
         const gguf_string text = {json_string_value(found), json_string_length(found)};
         if (text.data) {
-            TRY(compile_field(self, which, config->path, "chat_template", text, error));
+            TRY(compile_field(self, which, path, "chat_template", text, error));
         }
     }
     if (!chat_exists(self)) {
         error_set(&self->variants[VARIANT_DEFAULT].failure, TL_ERR_FORMAT,
                   "%s: chat_template: expected a string, or a list with one named \"default\"",
-                  config->path);
+                  path);
     }
     return TL_OK;
 }
@@ -190,19 +171,23 @@ static tl_status read_template_file(tl_chat_template *self, chat_variant_name wh
     return TL_OK;
 }
 
-// As in transformers, template files replace the config's templates, and special_tokens_map.json
-// outranks only a config from before there was added_tokens_decoder.
-static tl_status read_folder(tl_chat_template *self, const char *folder, settings_file *config,
-                             settings_file *map, tl_error *error) {
-    TRY(settings_open(config, folder, "tokenizer_config.json", error));
-    TRY(settings_open(map, folder, "special_tokens_map.json", error));
-    const bool old = !json_object_get(config->values, "added_tokens_decoder");
-    TRY(read_tokens(self, old ? config : map, error));
-    TRY(read_tokens(self, old ? map : config, error));
+// As in transformers, template files replace the config's templates.
+static tl_status read_folder(tl_chat_template *self, const char *folder, folder_settings *settings,
+                             tl_error *error) {
+    TRY(folder_settings_read(settings, folder, error));
+    TRY(read_tokens(self, folder, settings, error));
     for (chat_variant_name which = 0; which < VARIANT_COUNT; which++) {
         TRY(read_template_file(self, which, folder, error));
     }
-    return chat_exists(self) ? TL_OK : read_config_templates(self, config, error);
+    if (chat_exists(self)) {
+        return TL_OK;
+    }
+    const json_t *field = json_object_get(settings->values, "chat_template");
+    char *path = path_join(folder, folder_settings_file(settings, "chat_template"));
+    const tl_status status =
+        path ? read_config_templates(self, field, path, error) : FAIL_MEMORY(error);
+    free(path);
+    return status;
 }
 
 static tl_status read_gguf_token(tl_chat_template *self, const gguf_file *file, size_t row,
@@ -250,14 +235,12 @@ static tl_status conclude(tl_chat_template *self, tl_status status, const tl_err
 }
 
 tl_status chat_read_folder(tl_chat_template *self, const char *path, tl_error *error) {
-    settings_file config = {0};
-    settings_file map = {0};
+    folder_settings settings = {0};
     tl_error cause = {0};
     self->special_tokens = json_object();
     const tl_status status =
-        self->special_tokens ? read_folder(self, path, &config, &map, &cause) : FAIL_MEMORY(&cause);
-    settings_close(&config);
-    settings_close(&map);
+        self->special_tokens ? read_folder(self, path, &settings, &cause) : FAIL_MEMORY(&cause);
+    folder_settings_free(&settings);
     return conclude(self, status, &cause, error);
 }
 

@@ -6,6 +6,7 @@
 #include "base/foreign.h"
 #include "base/sizes.h"
 #include "tokenizer/characters.h"
+#include "tokenizer/folder_settings.h"
 #include "tokenizer/json_fields.h"
 #include "tokenizer/lines.h"
 #include "tokenizer/sources.h"

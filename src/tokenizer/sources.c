@@ -9,6 +9,7 @@
 #include "base/sizes.h"
 #include "format/gguf.h"
 #include "tokenizer/encode.h"
+#include "tokenizer/folder_settings.h"
 #include "tokenizer/json_fields.h"
 
 static tl_status in_source(tl_status status, const char *source, tl_error *error) {
@@ -90,29 +91,6 @@ static tl_status read_file(tl_tokenizer *self, const char *path,
     return status;
 }
 
-tl_status folder_read_object(json_t **out, const char *folder, const char *name, bool optional,
-                             tl_error *error) {
-    *out = NULL;
-    char *path = path_join(folder, name);
-    if (!path) {
-        return FAIL_MEMORY(error);
-    }
-    tl_status status = TL_OK;
-    if (optional && path_kind_of(path) == PATH_MISSING) {
-        *out = json_object();
-        status = *out ? TL_OK : FAIL_MEMORY(error);
-    } else {
-        status = json_read_object(out, path, error);
-    }
-    free(path);
-    return status;
-}
-
-json_t *settings_token(json_t *value) {
-    json_t *text = json_is_object(value) ? json_object_get(value, "content") : value;
-    return json_is_string(text) ? text : NULL;
-}
-
 static void guess_end_token(tl_tokenizer *self) {
     static const char *const spellings[] = {
         "<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "<｜end▁of▁sentence｜>",
@@ -156,27 +134,17 @@ static tl_status read_folder_files(tl_tokenizer *self, const char *folder, json_
     return status;
 }
 
-// Older folders name their special tokens in special_tokens_map.json alone.
-static tl_status read_settings(json_t **settings, const char *folder, tl_error *error) {
-    json_t *older = NULL;
-    TRY(folder_read_object(settings, folder, "tokenizer_config.json", true, error));
-    TRY(folder_read_object(&older, folder, "special_tokens_map.json", true, error));
-    const int failed = json_object_update_missing(*settings, older);
-    json_decref(older);
-    return failed ? FAIL_MEMORY(error) : TL_OK;
-}
-
 static tl_status read_folder(tl_tokenizer *self, const char *folder,
                              const tl_tokenizer_options *options, tl_error *error) {
-    json_t *settings = NULL;
-    tl_status status = read_settings(&settings, folder, error);
+    folder_settings settings;
+    tl_status status = folder_settings_read(&settings, folder, error);
     if (status == TL_OK) {
-        status = read_folder_files(self, folder, settings, options, error);
+        status = read_folder_files(self, folder, settings.values, options, error);
     }
     if (status == TL_OK) {
-        take_end_token(self, settings);
+        take_end_token(self, settings.values);
     }
-    json_decref(settings);
+    folder_settings_free(&settings);
     return status;
 }
 

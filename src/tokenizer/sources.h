@@ -20,16 +20,8 @@ bool tiktoken_starts(fragment content);
 tl_status pipeline_from_tiktoken(tl_tokenizer *self, fragment content, const char *regex,
                                  tl_error *error);
 
-// Reads vocab.json and merges.txt. `settings` is what tokenizer_config.json holds.
+// Reads vocab.json and merges.txt. `settings` are the values of folder_settings_read.
 tl_status pipeline_from_vocab_merges(tl_tokenizer *self, const char *folder, json_t *settings,
                                      const char *regex, tl_error *error);
-
-// Reads the JSON object `name` in `folder`. An optional file that is absent gives an empty object.
-// The caller calls json_decref.
-tl_status folder_read_object(json_t **out, const char *folder, const char *name, bool optional,
-                             tl_error *error);
-
-// The text of a token as settings name it: a string, or an object with "content". Else NULL.
-json_t *settings_token(json_t *value);
 
 #endif

@@ -48,6 +48,17 @@ TEST(special_tokens_map_outranks_only_an_old_config) {
     assert_renders(compiled("{{ eos_token }}", path), "[]", "config");
 }
 
+TEST(special_tokens_map_adds_to_an_old_list_and_is_not_read_beside_a_new_config) {
+    const char *shown = "{{ pad_token }}{{ additional_special_tokens | join }}";
+    const char *path = save("lists", "special_tokens_map.json",
+                            "{'pad_token':'P','additional_special_tokens':['b','c']}");
+    save("lists", "tokenizer_config.json", "{'additional_special_tokens':['a','b']}");
+    assert_renders(compiled(shown, path), "[]", "Pabc");
+    save("lists", "tokenizer_config.json",
+         "{'additional_special_tokens':['a'],'added_tokens_decoder':{}}");
+    assert_renders(compiled(shown, path), "[]", "a");
+}
+
 static void assert_refused(const char *config, tl_status status, const char *words) {
     const char *path = save("bad", "tokenizer_config.json", config);
     tl_chat_template *chat = NULL;
@@ -89,6 +100,8 @@ int main(void) {
         cmocka_unit_test(tools_choose_the_template_named_tool_use),
         cmocka_unit_test(a_template_file_outranks_the_config_however_it_was_saved),
         cmocka_unit_test(special_tokens_map_outranks_only_an_old_config),
+        cmocka_unit_test(
+            special_tokens_map_adds_to_an_old_list_and_is_not_read_beside_a_new_config),
         cmocka_unit_test(a_missing_or_broken_template_is_named),
         cmocka_unit_test(a_failed_download_is_not_taken_for_a_template),
         cmocka_unit_test(one_file_of_a_folder_asks_for_the_folder),

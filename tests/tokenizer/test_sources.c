@@ -142,6 +142,16 @@ TEST(the_end_token_is_the_one_named_or_else_a_well_known_one) {
                      -1);
 }
 
+TEST(special_tokens_map_names_the_end_token_only_beside_an_old_config) {
+    static const char *const rows[] = {"{\"eos_token\":\"<s>\"}",
+                                       "{\"eos_token\":\"<s>\",\"added_tokens_decoder\":{}}"};
+    for (size_t i = 0; i < 2; i++) {
+        write_text("pair/special_tokens_map.json", "{\"eos_token\":\"</s>\"}");
+        assert_end_token(load(pair_folder(rows[i])), i == 0 ? 6 : 5);
+    }
+    write_text("pair/special_tokens_map.json", "{}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rank_is_an_id_and_a_priority),
@@ -154,6 +164,7 @@ int main(void) {
         cmocka_unit_test(a_bad_pair_of_files_is_refused_by_name),
         cmocka_unit_test(a_file_mistaken_for_a_vocabulary_says_what_to_give),
         cmocka_unit_test(the_end_token_is_the_one_named_or_else_a_well_known_one),
+        cmocka_unit_test(special_tokens_map_names_the_end_token_only_beside_an_old_config),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
