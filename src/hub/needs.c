@@ -16,6 +16,7 @@ static const char ADAPTER_WEIGHTS[] = "adapter_model.safetensors";
 static const char TOKENIZER[] = "tokenizer.json";
 static const char VOCABULARY[] = "vocab.json";
 static const char MERGES[] = "merges.txt";
+static const char ADDED_TOKENS[] = "added_tokens.json";
 
 // Each is taken if the repository has it.
 static const char *const SETTINGS[] = {CONFIG,
@@ -84,6 +85,7 @@ static tl_status obtain_folder(const needs *self, tl_error *error) {
     } else {
         TRY(obtain(&path, self, VOCABULARY, error));
         TRY(obtain(&path, self, MERGES, error));
+        TRY(has(self, ADDED_TOKENS) ? obtain(&path, self, ADDED_TOKENS, error) : TL_OK);
     }
     return self->skip_weights ? TL_OK : obtain_weights(self, error);
 }

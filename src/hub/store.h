@@ -1,7 +1,7 @@
 // One repository's part of the Hugging Face cache:
 //
-//   models--OWNER--NAME/blobs/HASH               a file's content; HASH.incomplete until it is
-//   whole models--OWNER--NAME/snapshots/COMMIT/PATH    a relative link to a blob
+//   models--OWNER--NAME/blobs/HASH               a file's content; HASH.incomplete until whole
+//   models--OWNER--NAME/snapshots/COMMIT/PATH    a relative link to a blob
 //   models--OWNER--NAME/refs/REVISION            the commit of a branch or tag
 //   models--OWNER--NAME/.tokenloom/COMMIT        ours alone: every path of the commit, one a line
 //   .locks/models--OWNER--NAME/HASH.lock         held while a blob is written

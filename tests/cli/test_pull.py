@@ -45,6 +45,7 @@ def test_shards_and_a_split_tokenizer_are_fetched(user, hub):
         "two.safetensors": b"2",
         "vocab.json": b"3",
         "merges.txt": b"4",
+        "added_tokens.json": b"6",
     }
     hub.publish(NAME, files | {"consolidated.safetensors": b"5"})
     snapshot = user.pull()
