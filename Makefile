@@ -34,7 +34,7 @@ uninstall: all
 demo: all
 	build/tokenloom run $(MODEL) "What is the capital of France?" --max-tokens 64 < /dev/null
 	build/tokenloom run $(MODEL) --schema examples/order.json \
-		"Extract the order as JSON: Please send 12 mugs to our shop in Utrecht."
+		"Extract the order as JSON: Please send 12 mugs to our shop in Utrecht." < /dev/null
 
 test:
 	@scripts/setup build test

@@ -1,6 +1,6 @@
 # One program and one ctest entry for each tests/FOLDER/test_NAME.c, called FOLDER_NAME.
 
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+require_packages(CMOCKA cmocka)
 
 # The support library carries the library's objects, whose inner names the tests call.
 file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)

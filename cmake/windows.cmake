@@ -3,9 +3,12 @@
 set(base ${PROJECT_SOURCE_DIR}/src/base/windows)
 set(cli ${PROJECT_SOURCE_DIR}/apps/cli/windows)
 
+# scripts/lint reads these two lines. The second is for src/base alone.
+set(defines _CRT_RAND_S _FILE_OFFSET_BITS=64 _POSIX _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN)
+set(base_defines _POSIX_THREAD_SAFE_FUNCTIONS)
+
 function(adapt_to_windows target)
-  target_compile_definitions(${target} PRIVATE _CRT_RAND_S _FILE_OFFSET_BITS=64 _POSIX
-                                               _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN)
+  target_compile_definitions(${target} PRIVATE ${defines})
   # GCC would check formats against Microsoft's printf, though MinGW's own is called.
   target_compile_options(${target} PRIVATE -Wno-format "SHELL:-include ${base}/library.h")
 endfunction()
@@ -15,7 +18,7 @@ adapt_to_windows(tokenloom_objects)
 target_compile_options(tokenloom_objects PRIVATE -Wa,-muse-unaligned-vector-move)
 file(GLOB files ${base}/*.c src/base/*.c)
 set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "-include;${base}/files.h"
-                                                COMPILE_DEFINITIONS _POSIX_THREAD_SAFE_FUNCTIONS)
+                                                COMPILE_DEFINITIONS "${base_defines}")
 
 # -static leaves the results in need of no DLL but those of Windows.
 file(GENERATE OUTPUT exports.map CONTENT "{ global: tl_*; local: *; };\n")
