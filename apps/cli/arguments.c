@@ -1,6 +1,8 @@
 // Parses a command line with getopt_long, whose table is built from the library's options.
 #include "arguments.h"
 
+#include <errno.h>
+#include <float.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -309,6 +311,18 @@ int flag_integer(const arguments *self, const char *name, int minimum, int maxim
     return EXIT_DONE;
 }
 
+int flag_seed(const arguments *self, uint64_t *seed) {
+    const char *text = flag_text(self, "seed");
+    char *end = NULL;
+    errno = 0;
+    const long long number = text ? strtoll(text, &end, 10) : 0;
+    if (text && (end == text || *end != '\0' || number < 0 || errno != 0)) {
+        return USAGE_ERROR("--seed: expected an integer from 0 to 2^63 - 1; got %.80s", text);
+    }
+    *seed = (uint64_t)number;
+    return EXIT_DONE;
+}
+
 int flag_number(const arguments *self, const char *name, double minimum, double maximum,
                 double *value) {
     const char *text = flag_text(self, name);
@@ -318,6 +332,9 @@ int flag_number(const arguments *self, const char *name, double minimum, double 
     char *end = NULL;
     const double number = strtod(text, &end);
     if (end == text || *end != '\0' || !(number >= minimum && number <= maximum)) {
+        if (minimum == -DBL_MAX && maximum == DBL_MAX) {
+            return USAGE_ERROR("--%s: expected a number; got \"%.80s\"", name, text);
+        }
         return USAGE_ERROR("--%s: expected a number from %.10g to %.10g; got %.80s", name, minimum,
                            maximum, *text ? text : "\"\"");
     }

@@ -37,6 +37,9 @@ int flag_integer(const arguments *self, const char *name, int minimum, int maxim
 int flag_number(const arguments *self, const char *name, double minimum, double maximum,
                 double *value);
 
+// The same for a command's own --seed, whose default is 0.
+int flag_seed(const arguments *self, uint64_t *seed);
+
 // The flag that sets an option: its name with dashes.
 void flag_name_of(char name[MAX_FLAG_NAME], const tl_option_info *option);
 

@@ -97,12 +97,12 @@ static int read_flags(corrupting *self, const arguments *given) {
     tl_corruption *settings = &self->settings;
     int block_size =
         settings->objective == TL_OBJECTIVE_FIM ? DEFAULT_FIM_BLOCK_SIZE : DEFAULT_BLOCK_SIZE;
-    int seed = 0;
+    uint64_t seed = 0;
     int sentinels = 0;
     const char *denoisers = flag_text(given, "denoisers");
     const char *protect = flag_text(given, "protected-tokens");
     if (flag_integer(given, "block-size", 1, MOST_BLOCK_SIZE, &block_size) != EXIT_DONE ||
-        flag_integer(given, "seed", 0, INT_MAX, &seed) != EXIT_DONE ||
+        flag_seed(given, &seed) != EXIT_DONE ||
         flag_integer(given, "sentinel-count", 2, INT_MAX, &sentinels) != EXIT_DONE ||
         flag_number(given, "rate", 0, 1, &settings->rate) != EXIT_DONE ||
         flag_number(given, "spm-rate", 0, 1, &settings->spm_rate) != EXIT_DONE ||
@@ -113,7 +113,7 @@ static int read_flags(corrupting *self, const arguments *given) {
         return EXIT_USAGE;
     }
     self->block_size = (size_t)block_size;
-    self->random = tl_random_start((uint64_t)seed);
+    self->random = tl_random_start(seed);
     settings->sentinel_count = (size_t)sentinels;
     settings->protected_tokens = self->protected_tokens.items;
     settings->protected_count = self->protected_tokens.count;

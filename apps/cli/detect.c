@@ -33,16 +33,9 @@ typedef struct job {
 
 static int read_flags(job *self) {
     const arguments *given = self->given;
-    const char *threshold = flag_text(given, "z-threshold");
-    if (threshold) {
-        char *end = NULL;
-        self->threshold = strtod(threshold, &end);
-        if (end == threshold || *end != '\0' || !isfinite(self->threshold)) {
-            return USAGE_ERROR("--z-threshold: expected a number; got \"%.80s\"", threshold);
-        }
-    }
     int size = 0;
-    if (flag_integer(given, "vocab-size", 1, TL_WATERMARK_MAX_VOCABULARY, &size) != EXIT_DONE) {
+    if (flag_number(given, "z-threshold", -DBL_MAX, DBL_MAX, &self->threshold) != EXIT_DONE ||
+        flag_integer(given, "vocab-size", 1, TL_WATERMARK_MAX_VOCABULARY, &size) != EXIT_DONE) {
         return EXIT_USAGE;
     }
     self->vocabulary_size = (size_t)size;

@@ -1,7 +1,6 @@
 // tokenloom train: what its subcommands share.
 #include "train.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -60,18 +59,6 @@ static int refuse_both(const arguments *given, const char *one, const char *othe
                : EXIT_DONE;
 }
 
-static int read_seed(const arguments *given, uint64_t *seed) {
-    const char *text = flag_text(given, "seed");
-    char *end = NULL;
-    errno = 0;
-    const long long number = text ? strtoll(text, &end, 10) : 0;
-    if (text && (end == text || *end != '\0' || number < 0 || errno != 0)) {
-        return USAGE_ERROR("--seed: expected an integer from 0 to 2^63 - 1; got %.80s", text);
-    }
-    *seed = (uint64_t)number;
-    return EXIT_DONE;
-}
-
 static int read_flags(const arguments *given, tl_train_options *options) {
     if (given->operand_count < 2 || !flag_text(given, "output")) {
         return USAGE_ERROR("%s takes MODEL, DATA.jsonl and -o DIR", given->command->name);
@@ -91,7 +78,7 @@ static int read_flags(const arguments *given, tl_train_options *options) {
     }
     const bool wrong =
         refuse_both(given, "epochs", "max-steps") ||
-        refuse_both(given, "eval-ratio", "eval-data") || read_seed(given, &options->seed) ||
+        refuse_both(given, "eval-ratio", "eval-data") || flag_seed(given, &options->seed) ||
         flag_integer(given, "threads", 1, INT_MAX, &options->threads) ||
         flag_integer(given, "epochs", 1, 1000000, &options->epochs) ||
         flag_integer(given, "max-steps", 1, INT_MAX, &options->max_steps) ||

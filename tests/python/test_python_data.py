@@ -19,12 +19,12 @@ DOCUMENTS = [list(range(10, 70)), list(range(100, 117)), [20, 21, 22]]
 )
 def test_a_corruption_is_the_commands_and_is_undone(model, folder, command, objective, settings):
     corrupter = data.Corrupter(objective, model.tokenizer, **settings)
-    random = tokenloom.Random(7)
+    random = tokenloom.Random(2**63 - 1)
     examples = [corrupter.corrupt(document, random) for document in DOCUMENTS]
     assert [corrupter.restore(example) for example in examples] == DOCUMENTS
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     lines = [{"ids": document} for document in DOCUMENTS]
-    expected = command("data", objective, folder, "--seed=7", *flags, lines=lines)
+    expected = command("data", objective, folder, f"--seed={random.seed}", *flags, lines=lines)
     assert examples == [data.Example(row["input_ids"], row.get("labels", [])) for row in expected]
 
 
