@@ -304,10 +304,10 @@ static int run(const arguments *given) {
         return USAGE_ERROR("--n does not apply to chat, which goes on from one answer; use run");
     }
     chat self = {.given = given, .on_terminal = isatty(STDIN_FILENO)};
-    const bool ready = load(&self.session, given) == EXIT_DONE &&
-                       check_model(self.session.model, given) == EXIT_DONE &&
-                       start_from(&self, json_array()) == EXIT_DONE;
-    const int status = ready ? converse(&self) : EXIT_FAILED;
+    int status = load(&self.session, given);
+    status = status == EXIT_DONE ? check_model(self.session.model, given) : status;
+    status = status == EXIT_DONE ? start_from(&self, json_array()) : status;
+    status = status == EXIT_DONE ? converse(&self) : status;
     json_decref(self.messages);
     unload(&self.session);
     return status;

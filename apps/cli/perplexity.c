@@ -191,8 +191,9 @@ static bool find_start(scorer *self, const tl_tokenizer *tokenizer, tl_error *er
 }
 
 static int prepare(scorer *self, const arguments *given, const char *text) {
-    if (load(&self->session, given) != EXIT_DONE) {
-        return EXIT_FAILED;
+    const int status = load(&self->session, given);
+    if (status != EXIT_DONE) {
+        return status;
     }
     tl_error error;
     const tl_tokenizer *tokenizer = NULL;

@@ -224,3 +224,9 @@ def test_an_adapter_without_a_name_serves_every_request(serve, texts, tokenloom,
         assert server.refusal("/v1/completions", GREEDY | {"lora": str(ALL)})["param"] == "lora"
     done = tokenloom("serve", served_model, "--port=0", f"--lora=tiny={ALL}")
     assert (done.returncode, "the name of the model itself" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("words", [["chat"], ["perplexity", __file__], ["bench"]])
+def test_a_named_adapter_is_wrong_usage_where_no_request_picks_one(tokenloom, instruct, words):
+    done = tokenloom(words[0], instruct, *words[1:], NAMED[0])
+    assert (done.returncode, "is for serve and batch" in done.stderr) == (2, True)
