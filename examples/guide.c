@@ -39,17 +39,21 @@ static tl_status write_document(const tl_tokenizer *tokenizer, tl_guide_state *s
 
 int main(int argc, char **argv) {
     tl_error error = {TL_ERR_ARGUMENT, "usage: guide VOCAB"};
+    const tl_hub_options hub = {.size = sizeof hub, .skip_weights = true};
+    char *path = NULL;
     tl_tokenizer *tokenizer = NULL;
     tl_guide *guide = NULL;
     tl_guide_state *state = NULL;
     // TL_OK is 0, so the first failure skips the rest.
     const bool failed =
-        argc != 2 || tl_tokenizer_load(&tokenizer, argv[1], NULL, &error) ||
+        argc != 2 || tl_hub_resolve(&path, argv[1], &hub, &error) ||
+        tl_tokenizer_load(&tokenizer, path, NULL, &error) ||
         tl_guide_from_schema(&guide, tokenizer, SCHEMA, strlen(SCHEMA), NULL, &error) ||
         tl_guide_start(&state, guide, 32, &error) || write_document(tokenizer, state, &error);
     fprintf(failed ? stderr : stdout, "%s\n", failed ? error.message : "");
     tl_guide_state_free(state);
     tl_guide_free(guide);
     tl_tokenizer_free(tokenizer);
+    tl_free(path);
     return failed;
 }

@@ -71,6 +71,13 @@ def test_the_examples_build_with_cmake(prefix, check_examples, tmp_path):
     check_examples(tmp_path)
 
 
+def test_the_guide_example_takes_a_hub_name(prefix, user, hub, models, tmp_path):
+    hub.publish("acme/words", {"tokenizer.json": (models / "gpt2/tokenizer.json").read_bytes()})
+    build_with_cmake(prefix, tmp_path)
+    printed = output_of(tmp_path / "guide", "acme/words", env=user.command.environment)
+    assert json.loads(printed).keys() == {"age", "name"}
+
+
 def test_uninstall_removes_its_own_files_and_no_others(tmp_path):
     prefix = tmp_path / "my tools"
     make("install", PREFIX=prefix)
