@@ -110,6 +110,12 @@ static int show_help(chat *self, const char *path) {
     return EXIT_DONE;
 }
 
+// Windows has only the second. NULL if neither is set.
+static const char *home_folder(void) {
+    const char *home = getenv("HOME");
+    return home && *home ? home : getenv("USERPROFILE");
+}
+
 // Reads a file's name as people type it, or drop it on a terminal: perhaps quoted, or under ~/.
 static int run_action(chat *self, const action *chosen, const char *rest) {
     rest += strspn(rest, BLANKS);
@@ -125,7 +131,7 @@ static int run_action(chat *self, const action *chosen, const char *rest) {
         return FAILURE("%s takes %s", chosen->name,
                        chosen->takes_file ? "the name of a file" : "nothing after it");
     }
-    const char *home = strncmp(rest, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    const char *home = strncmp(rest, "~/", 2) == 0 ? home_folder() : NULL;
     const int skipped = home ? 1 : 0;
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s%.*s", home ? home : "", (int)size - skipped,

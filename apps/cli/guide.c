@@ -207,9 +207,10 @@ static int answer_lines(guide_session *self) {
     size_t capacity = 0;
     int status = EXIT_DONE;
     while (status == EXIT_DONE && !output_is_closed()) {
+        errno = 0;  // an end that is typed on Windows sets neither this nor the stream's flag
         const ssize_t size = getline(&line, &capacity, stdin);
         if (size < 0) {
-            status = feof(stdin) ? EXIT_DONE : FAILURE("stdin: %s", strerror(errno));
+            status = feof(stdin) || errno == 0 ? EXIT_DONE : FAILURE("stdin: %s", strerror(errno));
             break;
         }
         status = answer_line(self, line, (size_t)size);

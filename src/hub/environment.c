@@ -32,6 +32,9 @@ static const path_source TOKEN_SOURCES[] = {
     {"HF_HOME", "/token"},
     {"XDG_CACHE_HOME", "/huggingface/token"},
     {"HOME", "/.cache/huggingface/token"},
+#ifdef _WIN32
+    {"USERPROFILE", "/.cache/huggingface/token"},
+#endif
     {NULL, NULL},
 };
 
@@ -43,6 +46,14 @@ static const char *variable(const char *name) {
 static const char *either(const char *name, const char *otherwise) {
     const char *value = variable(name);
     return value ? value : otherwise;
+}
+
+static const char *home_folder(void) {
+#ifdef _WIN32
+    return either("HOME", variable("USERPROFILE"));
+#else
+    return variable("HOME");
+#endif
 }
 
 static bool is_switched_on(const char *name) {
@@ -73,8 +84,9 @@ static const char *reference_at(const char *text, size_t *size) {
 
 // Expands "~" and variables, which reach us as they are from Docker and .env files.
 static location expand(const char *text) {
-    const bool from_home = text[0] == '~' && (text[1] == '/' || !text[1]) && variable("HOME");
-    location result = location_of("%s", from_home ? either("HOME", "") : "");
+    const char *home = home_folder();
+    const bool from_home = text[0] == '~' && (text[1] == '/' || !text[1]) && home;
+    location result = location_of("%s", from_home ? home : "");
     for (text += from_home; *text && strlen(result.text) <= LONGEST_SETTING;) {
         size_t size = 0;
         const char *value = reference_at(text, &size);

@@ -159,3 +159,11 @@ def test_messages_as_clients_keep_them_are_loaded(chat, tmp_path):
     (tmp_path / "kept.json").write_text(json.dumps(KEPT))
     done = chat("/load kept.json\n")
     assert (done.returncode, "loaded 3 messages" in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize("variable", ["HOME", "USERPROFILE"])
+def test_a_tilde_is_the_home_folder(tokenloom, instruct, tmp_path, variable):
+    (tmp_path / "home").mkdir()
+    env = {"HOME": None} | {variable: tmp_path / "home"}
+    assert tokenloom("chat", instruct, input="/save ~/t.json\n", env=env).returncode == 0
+    assert saved(tmp_path / "home" / "t.json") == []

@@ -13,7 +13,6 @@ static DWORD modes[STDERR_FILENO + 1];
 static volatile struct sigaction interrupt_action;
 
 static void restore_console(void) {
-    fflush(stdout);
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
         SetConsoleMode(handle_of(stream), modes[stream]);
     }
@@ -21,12 +20,16 @@ static void restore_console(void) {
     SetConsoleOutputCP(output_page);
 }
 
+static void finish(void) {
+    fflush(stdout);
+    restore_console();
+}
+
 // This runs on a thread of its own. If it gives false, the program ends.
 static BOOL WINAPI on_control(DWORD event) {
     const signal_handler handler = event == CTRL_C_EVENT ? interrupt_action.sa_handler : SIG_DFL;
     if (handler == SIG_DFL) {
-        SetConsoleCP(input_page);
-        SetConsoleOutputCP(output_page);
+        restore_console();
         return false;
     }
     if (interrupt_action.sa_flags & SA_RESETHAND) {
@@ -52,7 +55,7 @@ __attribute__((constructor)) static void prepare_console(void) {
     SetConsoleCP(CP_UTF8);
     SetConsoleOutputCP(CP_UTF8);
     SetConsoleCtrlHandler(on_control, true);
-    atexit(restore_console);
+    atexit(finish);
 }
 
 int sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
