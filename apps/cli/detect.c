@@ -1,6 +1,5 @@
 // tokenloom detect: tests a text, or token ids, for the watermark.
 #include <float.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

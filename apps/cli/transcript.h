@@ -4,6 +4,8 @@
 
 #include <jansson.h>
 
+#include "tokenloom/model.h"
+
 // Replaces the file in one step, so that a failure leaves the old one whole.
 int transcript_save(const json_t *messages, const char *path);
 

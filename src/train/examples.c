@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/sizes.h"
+#include "chat/conversation.h"
 #include "chat/prompt.h"
 #include "decode/request.h"
 #include "tokenizer/lines.h"
@@ -122,6 +123,7 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
     for (size_t i = 0; made && i < count; i++) {
         made = !json_array_append(messages, json_array_get(json_object_get(line, "messages"), i));
     }
+    made = made && conversation_tidy(messages, NULL) == TL_OK;
     jinja_output text = {0};
     tl_status status =
         made ? chat_render(&text, &self->model->chat, variables, &options, self->error)

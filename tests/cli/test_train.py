@@ -62,6 +62,14 @@ def test_an_adapter_teaches_run_an_answer(tokenloom, train, instruct, data, tmp_
     assert tokenloom(*ask).stdout.strip() != "Red wool."
 
 
+def test_messages_are_learnt_as_a_request_shows_them(tokenloom, train, instruct, data, tmp_path):
+    for role in ("developer", "system"):
+        said = [{"role": role, "content": "Weft?"}, {"role": "assistant", "content": "Red."}]
+        data.write_text(json.dumps({"messages": said}))
+        assert tokenloom(*train(role, "--max-steps", 2, model=instruct)).returncode == 0
+    assert contents(tmp_path / "developer")[1] == contents(tmp_path / "system")[1]
+
+
 def test_the_held_out_loss_falls_on_a_quantised_base(tokenloom, train, models, tmp_path):
     flags = ["--eval-ratio", 0.2, "--context", 64, "--learning-rate", 0.005]
     done = tokenloom(*train("out", *flags, model=models / "llama-q4_0.gguf"))
