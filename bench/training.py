@@ -93,7 +93,7 @@ def compare(name: str, given: argparse.Namespace, folder: Path) -> None:
     train = [str(COMMAND), "train", "lora", given.model, str(data), "-o", str(folder / name)]
     train += ["--weights", given.weights, "--threads", given.threads, "--target-modules", targets]
     train += ["--rank", str(RANK), "--epochs", "1", "--eval-ratio", "0"]
-    ours = measure([*train, "--context", str(STEP_TOKENS)])
+    ours = measure([*train, "--block-size", str(STEP_TOKENS)])
     peer = [sys.executable, __file__, "--peer", given.model, str(data), targets, given.threads]
     theirs = measure(peer)
     print(

@@ -82,7 +82,7 @@ static int read_flags(const arguments *given, tl_train_options *options) {
         flag_integer(given, "threads", 1, INT_MAX, &options->threads) ||
         flag_integer(given, "epochs", 1, 1000000, &options->epochs) ||
         flag_integer(given, "max-steps", 1, INT_MAX, &options->max_steps) ||
-        flag_integer(given, "context", 1, INT_MAX, &options->context) ||
+        flag_integer(given, "block-size", 1, INT_MAX, &options->context) ||
         flag_integer(given, "accumulation-steps", 1, 1000000, &options->accumulation_steps) ||
         flag_integer(given, "save-steps", 1, INT_MAX, &options->save_steps) ||
         flag_number(given, "learning-rate", 0, 1, &options->learning_rate) ||

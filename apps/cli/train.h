@@ -12,8 +12,8 @@
     {"resume", NULL, "Go on from the checkpoint in DIR. Give the other flags as before."}, \
     {"epochs", "N", "Passes over the examples. Default: " epochs "."}, \
     {"max-steps", "N", "Optimiser steps, in place of --epochs."}, \
-    {"context", "N", "The tokens of a packed block; a longer example is cut. Default: the " \
-                     "longest example's, from 512 to 2048."}, \
+    {"block-size", "N", "The tokens of a packed block; a longer example is cut. Default: the " \
+                        "longest example's, from 512 to 2048."}, \
     {"accumulation-steps", "N", "Blocks in each optimiser step. Default: 1."}, \
     {"learning-rate", "X", "AdamW's highest rate. Default: " learning_rate "."}, \
     {"schedule", "WORD", "How the rate decays: cosine, linear or constant. Default: cosine."}, \

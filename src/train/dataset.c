@@ -51,8 +51,9 @@ static tl_status read_splits(dataset *self, const tl_model *model, const char *p
 
 static tl_status choose_context(dataset *self, const tl_model *model, int given, tl_error *error) {
     if (given > model->shape.context) {
-        return FAIL(error, TL_ERR_CONTEXT, "context is %d, but the model was trained on %d tokens",
-                    given, model->shape.context);
+        return FAIL(error, TL_ERR_CONTEXT,
+                    "the block size is %d, but the model was trained on %d tokens", given,
+                    model->shape.context);
     }
     size_t longest = LEAST_CONTEXT;
     for (size_t i = 0; i < self->examples.count; i++) {

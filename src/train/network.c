@@ -217,7 +217,7 @@ tl_status network_prepare(network *self, const batch *block, tl_error *error) {
         const size_t size = lay_out(self, rows);
         if (size > system_memory("") || !region_allocate(&self->memory, size)) {
             return FAIL(error, TL_ERR_MEMORY,
-                        "out of memory: a block of %d tokens needs %zu MB; lower the context",
+                        "out of memory: a block of %d tokens needs %zu MB; lower the block size",
                         block->count, size / 1000000);
         }
         lay_out(self, rows);

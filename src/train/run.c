@@ -87,7 +87,7 @@ tl_status run_open(training_run *out, const tl_model *model, const char *data, c
     if (out->data.cut_count > 0) {
         const char *eval_data = out->options.eval_data;
         run_note(out,
-                 "%zu of the examples, such as line %zu of %s, exceed the context of %d tokens; "
+                 "%zu of the examples, such as line %zu of %s, exceed the block size of %d tokens; "
                  "they are cut into pieces that do not see each other",
                  out->data.cut_count, out->data.cut_line,
                  eval_data && out->data.cut_is_held_out ? eval_data : data, out->data.context);

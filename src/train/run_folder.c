@@ -78,7 +78,8 @@ static tl_status compare_settings(const run_folder *self, const json_t *earlier,
             error_set(error, TL_ERR_ARGUMENT,
                       "%s: the run there differs in %s, which was %s; resume it as it was started, "
                       "or give another folder",
-                      self->path, name, text ? text : "not given");
+                      self->path, strcmp(name, "context") == 0 ? "block_size" : name,
+                      text ? text : "not given");
             free(text);
             return TL_ERR_ARGUMENT;
         }

@@ -11,7 +11,7 @@ import time
 import pytest
 
 FILES = ["adapter_config.json", "adapter_model.safetensors", "training.json"]
-LONG = ["--max-steps", 150, "--context", 48, "--accumulation-steps", 2, "--neftune-alpha", 5]
+LONG = ["--max-steps", 150, "--block-size", 48, "--accumulation-steps", 2, "--neftune-alpha", 5]
 LINES = [
     {"prompt": f"Row {i} of the {colour} wool:", "completion": f" over {i % 3}, under one."}
     for i, colour in enumerate(["red", "green", "blue", "plain"] * 5)
@@ -71,7 +71,7 @@ def test_messages_are_learnt_as_a_request_shows_them(tokenloom, train, instruct,
 
 
 def test_the_held_out_loss_falls_on_a_quantised_base(tokenloom, train, models, tmp_path):
-    flags = ["--eval-ratio", 0.2, "--context", 64, "--learning-rate", 0.005]
+    flags = ["--eval-ratio", 0.2, "--block-size", 64, "--learning-rate", 0.005]
     done = tokenloom(*train("out", *flags, model=models / "llama-q4_0.gguf"))
     assert (done.returncode, done.stdout) == (0, "")
     assert "on 16 examples, with 4 held out" in done.stderr
@@ -118,6 +118,7 @@ def test_only_the_same_run_is_resumed(tokenloom, train, data, tmp_path):
     assert "in learning_rate, which was 0.0005" in refusal("--resume", "--learning-rate", 0.1)
     assert "in eval_ratio, which was 0.05" in refusal("--resume", "--eval-ratio", 0.3)
     assert "in max_steps, which was 100000" in refusal("--resume", "--max-steps", 7)
+    assert "in block_size, which was 384" in refusal("--resume", "--block-size", 99)
     assert "differs in model" in refusal("--resume", "--weights", "q8_0")
     data.write_text(TEXT.replace("green", "grey"))
     assert "differs in data" in refusal("--resume")
@@ -139,7 +140,7 @@ def test_two_runs_do_not_share_a_folder(tokenloom, train):
 
 
 def test_each_flag_changes_the_adapter(tokenloom, train, data, tmp_path):
-    base = ["--max-steps", 6, "--context", 48]
+    base = ["--max-steps", 6, "--block-size", 48]
     changes = [
         [],
         ["--seed", 1],
@@ -172,7 +173,7 @@ def test_a_file_as_users_save_it_gives_the_same_adapter(tokenloom, train, data, 
 
 
 def test_cut_examples_are_mentioned(tokenloom, train):
-    done = tokenloom(*train("out", "--max-steps", 30, "--context", 4))
+    done = tokenloom(*train("out", "--max-steps", 30, "--block-size", 4))
     assert done.returncode == 0
     assert "20 of the examples" in done.stderr
 
@@ -180,7 +181,7 @@ def test_cut_examples_are_mentioned(tokenloom, train):
 def test_a_cut_example_is_placed_in_its_own_file(tokenloom, train, tmp_path):
     held_out = tmp_path / "held-out.jsonl"
     held_out.write_text('{"text": "a b"}\n' + json.dumps({"text": "wool " * 100}))
-    done = tokenloom(*train("out", "--max-steps", 1, "--context", 64, "--eval-data", held_out))
+    done = tokenloom(*train("out", "--max-steps", 1, "--block-size", 64, "--eval-data", held_out))
     assert f"1 of the examples, such as line 2 of {held_out}," in done.stderr
 
 
@@ -239,7 +240,7 @@ def test_bad_data_is_named_and_leaves_nothing(tokenloom, train, instruct, data, 
         (["--schedule", "step"], 2, "cosine, linear or constant"),
         (["--top-p", 0.5], 2, "does not apply to train lora"),
         (["--eval-data", "absent.jsonl"], 1, "absent.jsonl"),
-        (["--context", 385], 1, "trained on 384"),
+        (["--block-size", 385], 1, "trained on 384"),
         (["--target-modules", "q_proj"], 1, "attn.c_attn"),
     ],
 )

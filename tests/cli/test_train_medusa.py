@@ -11,7 +11,7 @@ from conftest import find_command
 # These make the model count 0123401234..., in tokens that the text gives back.
 DIGITS = ["--raw", "--max-tokens", 30, "--repetition-penalty", 50, "--penalty-window", 4]
 DIGITS += [f"--logit-bias={16 + digit}={100 - 15 * digit}" for digit in range(5)]
-FLAGS = ["--context", 96, "--epochs", 6, "--heads", 3]
+FLAGS = ["--block-size", 96, "--epochs", 6, "--heads", 3]
 
 
 @pytest.fixture(scope="module")

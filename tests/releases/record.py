@@ -33,7 +33,13 @@ ROUTES: dict[str, dict[str, object] | None] = {
     "/health": None,
     "/no-such-route": None,
 }
-TRAINING = ["--max-steps=400", "--context=32", "--rank=1", "--target-modules=c_fc", "--threads=1"]
+TRAINING = [
+    "--max-steps=400",
+    "--block-size=32",
+    "--rank=1",
+    "--target-modules=c_fc",
+    "--threads=1",
+]
 
 
 def tokenloom(*words: object, folder: Path | None = None) -> str:
