@@ -71,6 +71,13 @@ TL_API tl_status tl_guide_from_options(tl_guide **out, const tl_tokenizer *token
 /** Gives the watermark that `options` describe, and whether they hold any of its options. */
 TL_API bool tl_watermark_from_options(tl_watermark *out, const tl_options *options);
 
+/** Gives the sampling of a request with `options`, on a model with no settings of its own: every
+ *  number, and DRY's sequence breakers unless `options` name others. The other pointers are the
+ *  caller's to set. Under Mirostat, it starts `*mu` and points to it. `out->size` must be set.
+ *  Fails with TL_ERR_ARGUMENT if it is wrong, or for options that cannot work together. */
+TL_API tl_status tl_sampling_from_options(tl_sampling *out, double *mu, const tl_options *options,
+                                          tl_error *error);
+
 typedef struct tl_json_field {
     const char *name;
     const char *value;  // its JSON text as it was written, with no NUL after it

@@ -156,6 +156,14 @@ static void read_numbers(chooser *self, const generation_settings *own, const tl
     self->mu = 2 * self->sampling.mirostat_tau;
 }
 
+void chooser_start_alone(chooser *self, const tl_options *options) {
+    read_numbers(self, &(generation_settings){0}, options);
+    if (self->sampling.dry_multiplier > 0 && !option_given(options, "dry_sequence_breakers")) {
+        self->sampling.dry_sequence_breakers = DEFAULT_BREAKERS;
+        self->sampling.dry_sequence_breaker_count = COUNT_OF(DEFAULT_BREAKERS);
+    }
+}
+
 tl_status chooser_check(const tl_options *options, tl_error *error) {
     for (size_t i = 0; i < COUNT_OF(NEEDS); i++) {
         if (option_given(options, NEEDS[i][0]) && !option_given(options, NEEDS[i][1])) {

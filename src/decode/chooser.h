@@ -18,6 +18,9 @@ typedef struct chooser {
 // Refuses, naming both, options that cannot work together on any model.
 tl_status chooser_check(const tl_options *options, tl_error *error);
 
+// Sets only the numbers and the default breakers, as for a model with no settings of its own.
+void chooser_start_alone(chooser *self, const tl_options *options);
+
 // Takes each setting from `options`, else from the model.
 tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options *options,
                         tl_error *error);

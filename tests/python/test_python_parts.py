@@ -86,6 +86,7 @@ def test_a_samplers_distribution_is_that_of_transformers(fixtures):
         {"top_p": 0.9, "repetition_penalty": 1.4, "logit_bias": {np.int64(9): 4}},
         {"mirostat_eta": 0.5, "presence_penalty": 2, "no_repeat_ngram_size": 2},
         {"dry_multiplier": 3, "dry_penalty_last_n": 30, "logit_bias": {70: 9, 71: 9}},
+        {"dry_multiplier": 3, "dry_sequence_breakers": ["g"], "logit_bias": {70: 9, 71: 9}},
         {"xtc_probability": 0.5, "watermark_key": 2**64 - 1, "min_p": 0.05},
     ],
 )

@@ -21,11 +21,6 @@ if TYPE_CHECKING:
     from ._keywords import SamplerOptions
 
 _ACCEPTED = _options.in_groups("Sampling", "Penalties", "Watermark")
-_FILTERS = _options.in_groups("Sampling") - {"seed", "temperature", "xtc_threshold"}
-_FIELDS = {name for name, _ in ffi.typeof("tl_sampling").fields}
-_DEFAULTS = {"dry_base": 1.75, "dry_allowed_length": 2, "xtc_threshold": 0.1}
-_MIROSTAT_DEFAULTS = {"mirostat_tau": 5, "mirostat_eta": 0.1}
-_DEFAULT_BREAKERS = ["\n", ":", '"', "*"]
 
 
 class Random:
@@ -58,36 +53,30 @@ class Sampler:
         self._lock = threading.Lock()
         self._width = 0
         self._memory = ffi.NULL
-        fields: dict[str, Any] = {"temperature": 1 if _FILTERS & values.keys() else 0, **_DEFAULTS}
-        mirostat = _MIROSTAT_DEFAULTS.keys() & values.keys()
-        fields |= _MIROSTAT_DEFAULTS if mirostat else {}
-        fields |= {name: value for name, value in values.items() if name in _FIELDS}
-        if mirostat:
-            fields["mirostat_mu"] = ffi.new("double *", 2 * fields["mirostat_tau"])
+        self._settings, self._mu = sized("tl_sampling"), ffi.new("double *")
+        call(library.tl_sampling_from_options, self._settings, self._mu, given)
+        fields = self._dry_fields(values.get("dry_sequence_breakers"), tokenizer)
         biases = [(int(token), bias) for token, bias in values.get("logit_bias", {}).items()]
         fields["logit_bias"] = ffi.new("tl_logit_bias[]", biases)
         fields["logit_bias_count"] = len(biases)
         watermark = sized("tl_watermark")
         if library.tl_watermark_from_options(watermark, given):
             fields["watermark"] = watermark
-        self._fields = fields | self._dry_fields(values, tokenizer)  # keeps what they point to
-        self._settings = sized("tl_sampling", **self._fields)
+        self._fields = fields  # keeps what they point to
+        for name, value in fields.items():
+            setattr(self._settings, name, value)
 
-    def _dry_fields(self, values: dict[str, Any], tokenizer: Tokenizer | None) -> dict[str, Any]:
-        window = values.get("dry_penalty_last_n", -1)
-        multiplier = values.get("dry_multiplier", 0) if window != 0 else 0
-        breakers = values.get("dry_sequence_breakers", _DEFAULT_BREAKERS)
-        breakers = [] if multiplier == 0 or breakers == ["none"] else breakers
-        if breakers and tokenizer is None:
+    def _dry_fields(self, given: list[str] | None, tokenizer: Tokenizer | None) -> dict[str, Any]:
+        if self._settings.dry_multiplier == 0 or given in ([], ["none"]):
+            return {}
+        if tokenizer is None:
             raise ArgumentError("dry_sequence_breakers needs a tokenizer, unless it is none")
-        self._breakers = [c_string(text, "dry_sequence_breakers") for text in breakers]
-        return {
-            "dry_multiplier": multiplier,
-            "dry_window": max(window, 0),
-            "dry_sequence_breakers": ffi.new("char *[]", self._breakers),
-            "dry_sequence_breaker_count": len(breakers),
-            "dry_tokenizer": ffi.NULL if tokenizer is None else tokenizer._pointer,
-        }
+        fields = {"dry_tokenizer": tokenizer._pointer}
+        if given:
+            self._breakers = [c_string(text, "dry_sequence_breakers") for text in given]
+            fields["dry_sequence_breakers"] = ffi.new("char *[]", self._breakers)
+            fields["dry_sequence_breaker_count"] = len(given)
+        return fields
 
     def _arguments(self, row: Floats, prompt: ArrayLike, output: ArrayLike) -> tuple[Any, ...]:
         if self._memory == ffi.NULL or len(row) != self._width:
