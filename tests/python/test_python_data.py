@@ -48,3 +48,10 @@ def test_packing_restarts_positions_and_is_undone():
     assert (data.pack([], 4), data.unpack([], 4, 0)) == ([], [])
     with pytest.raises(tokenloom.FormatError):
         data.unpack([data.Block([1], [0], [5])], 4, 1)
+
+
+def test_a_block_has_the_fields_of_the_command(command):
+    rows = command("data", "pack", "--block-size=25", lines=[{"ids": ids} for ids in DOCUMENTS])
+    names = "input_ids", "position_ids", "document_ids"
+    got = [[getattr(block, name) for name in names] for block in data.pack(DOCUMENTS, 25)]
+    assert got == [[row[name] for name in names] for row in rows]

@@ -21,15 +21,25 @@ def test_a_tokenizer_agrees_with_the_reference(fixtures):
     for case in map(json.loads, lines):
         assert tokenizer.encode(case["text"]) == case["ids"]
     text = "café 🧵 thread\0"
-    tokens, offsets = tokenizer.encode_with_offsets(text, add_special=False)
+    tokens, offsets = tokenizer.encode_offsets(text, add_special=False)
     assert tokenizer.decode(np.array(tokens)) == text
     assert b"".join(map(tokenizer.token_bytes, tokens)) == text.encode()
     assert offsets[-1][1] == len(text)
     assert "🧵" in [text[start:end] for start, end in offsets]
-    assert tokenloom.Tokenizer.from_json(path.read_text()).encode(text) == tokenizer.encode(text)
+    assert tokenloom.Tokenizer.from_text(path.read_text()).encode(text) == tokenizer.encode(text)
     assert (tokenizer.encode("", add_special=False), tokenizer.decode([])) == ([], "")
     with pytest.raises(ValueError, match="not in the vocabulary"):
         tokenizer.token_bytes(len(tokenizer))
+
+
+def test_a_rank_file_comes_with_what_it_needs(fixtures, command, tmp_path):
+    path, ranks = fixtures / "tokenizers/llama3.json", tmp_path / "ranks.tiktoken"
+    tokenizer = tokenloom.Tokenizer(path)
+    rest = tokenizer.export(ranks)
+    assert [rest] == command("tokenize", path, "--export", tmp_path / "other.tiktoken")
+    again = tokenloom.Tokenizer.from_text(ranks.read_text(), pattern=rest["pat_str"])
+    assert again.encode("It's 12345 ells") == tokenizer.encode("It's 12345 ells", add_special=False)
+    assert tokenizer.export(tmp_path / "tokenizer.json") == {}
 
 
 @pytest.mark.parametrize("seed", range(3))

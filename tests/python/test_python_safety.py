@@ -174,5 +174,9 @@ def test_ctrl_c_pauses_a_download_and_the_next_call_resumes_it(monkeypatch, tmp_
         with pytest.raises(KeyboardInterrupt):
             tokenloom.pull(NAME, progress=interrupt)
         assert contents(tokenloom.pull(NAME)) == MODEL
+        newer = MODEL | {WEIGHTS: b"newer"}
+        hub.publish(NAME, newer)
+        assert contents(tokenloom.pull(NAME)) == MODEL
+        assert contents(tokenloom.pull(NAME, refresh=True)) == newer
     finally:
         hub.stop()

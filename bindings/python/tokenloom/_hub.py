@@ -21,13 +21,15 @@ def pull(
     name: Name,
     *,
     revision: str | None = None,
+    refresh: bool = False,
     skip_weights: bool = False,
     progress: Progress = _show,
 ) -> Path:
     """The path of a model, which is first downloaded if it is a hub name that is not in the cache.
 
-    `progress` is told the file, its bytes so far and its size. An exception from it, or Ctrl-C,
-    pauses the download; the next call resumes it.
+    With `refresh` the hub is asked even so, as by `tokenloom pull`. `progress` is told the file,
+    its bytes so far and its size. An exception from it, or Ctrl-C, pauses the download; the next
+    call resumes it.
     """
 
     def report(file: Any, done: int, total: int) -> None:
@@ -36,7 +38,11 @@ def pull(
     branch = c_string(revision, "revision")
     with Callback("tl_progress_callback *", report).raising() as callback:
         options = sized(
-            "tl_hub_options", revision=branch, progress=callback, skip_weights=skip_weights
+            "tl_hub_options",
+            revision=branch,
+            progress=callback,
+            refresh=refresh,
+            skip_weights=skip_weights,
         )
         path = take(fetch("char *", library.tl_hub_resolve, c_string(name, "name"), options))
     return Path(os.fsdecode(path))

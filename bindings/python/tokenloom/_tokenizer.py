@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from functools import partial
 from itertools import accumulate
@@ -17,6 +18,7 @@ from ._native import (
     c_string,
     call,
     create,
+    fetch,
     ffi,
     library,
     listed,
@@ -54,11 +56,13 @@ class Tokenizer:
         return tokenizer
 
     @classmethod
-    def from_json(cls, text: str) -> Tokenizer:
-        """From the text of a tokenizer.json."""
+    def from_text(cls, text: str, *, pattern: str | None = None) -> Tokenizer:
+        """From the text of a tokenizer.json or of a rank file."""
         data = utf8(text, "text")
+        words = c_string(pattern, "pattern")
+        options = sized("tl_tokenizer_options", pattern=words)
         load = library.tl_tokenizer_from_text
-        return cls._of(create("tl_tokenizer", load, data, len(data), ffi.NULL))
+        return cls._of(create("tl_tokenizer", load, data, len(data), options))
 
     def __len__(self) -> int:
         """One more than the highest id. A model's logits may be padded beyond it."""
@@ -84,7 +88,7 @@ class Tokenizer:
         call(library.tl_tokenizer_encode, tokens, count, self._pointer, data, len(data), flags)
         return list(take(tokens[0], count[0]))
 
-    def encode_with_offsets(
+    def encode_offsets(
         self, text: str, *, add_special: bool = True, parse_special: bool = True
     ) -> tuple[list[int], list[tuple[int, int]]]:
         """The ids, and for each the start and the end of its characters in `text`."""
@@ -117,7 +121,11 @@ class Tokenizer:
             raise ArgumentError(f"token {token} is not in the vocabulary")
         return bytes(ffi.unpack(found, size[0]))
 
-    def export(self, path: Name) -> None:
-        """Writes a tokenizer.json, or a rank file if `path` ends in .tiktoken."""
+    def export(self, path: Name) -> dict[str, Any]:
+        """Writes a tokenizer.json, or a rank file if `path` ends in .tiktoken.
+
+        Gives what the file cannot hold: for a rank file, tiktoken's `pat_str` and `special_tokens`.
+        """
         name = c_string(os.fspath(path), "path")
-        call(library.tl_tokenizer_export, ffi.NULL, self._pointer, name)
+        rest = fetch("char *", library.tl_tokenizer_export, self._pointer, name)
+        return dict(json.loads(take(rest))) if rest else {}

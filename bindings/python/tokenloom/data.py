@@ -104,7 +104,12 @@ class Corrupter:
 class Block:
     input_ids: list[int]
     position_ids: list[int]  # from 0 in each document, and in each piece of one that was cut
-    documents: list[int]  # for each token, the index of its document among all
+    documents: list[int]  # for each token, the index of its document among all, as in tl_packed
+
+    @property
+    def document_ids(self) -> list[int]:
+        """For each token, its document's number within the block, as `tokenloom data pack` has."""
+        return [count - 1 for count in accumulate(int(at == 0) for at in self.position_ids)]
 
 
 def _cut(values: list[int], ends: Iterable[int]) -> list[list[int]]:
