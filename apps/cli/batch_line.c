@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "batch_task.h"
-#include "openai/dialect.h"
+#include "openai/field_names.h"
 
 static const char *const OWN_FIELDS[] = {"prompt", "messages", "id", "raw", NULL};
 
@@ -15,39 +15,15 @@ static bool is_own_field(const char *name) {
     return *names != NULL;
 }
 
-static bool refuse_unknown(const char *name, refusal *why) {
-    size_t count = 0;
-    while (tl_option_at(count)) {
-        count++;
-    }
-    const char **names = malloc(count * sizeof *names + sizeof OWN_FIELDS);
-    if (!names) {
-        return REFUSE_MEMORY(why);
-    }
-    for (size_t i = 0; i < count; i++) {
-        names[i] = tl_option_at(i)->name;
-    }
-    for (const char *const *own = OWN_FIELDS; *own; own++) {
-        names[count++] = *own;
-    }
-    const char *nearest = tl_nearest_name(name, names, count);
-    free(names);
-    if (nearest) {
-        return REFUSE(why, NULL, "unknown field \"%.80s\"; did you mean %s?", name, nearest);
-    }
-    return REFUSE(why, NULL, "unknown field \"%.80s\"; data of your own can go in \"id\"", name);
-}
-
 static bool check_names(const body *fields, refusal *why) {
     for (const tl_json_field *field = fields->fields; field < fields->fields + fields->count;
          field++) {
         const tl_option_info *option = option_named(field->name);
         if (!option && !is_own_field(field->name)) {
-            return refuse_unknown(field->name, why);
+            return refuse_field(field->name, OWN_FIELDS, "; data of your own can go in \"id\"",
+                                why);
         }
-        const bool per_line =
-            !option || ((option->scope & TL_SCOPE_REQUEST) && option->type != TL_OPTION_PATH);
-        if (!per_line) {
+        if (option && !option_is_for_bodies(option)) {
             return REFUSE(why, NULL, "%s cannot be set by a line; give it on the command line",
                           field->name);
         }

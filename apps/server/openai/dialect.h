@@ -193,7 +193,4 @@ void chunks_end(const exchange *self, const char *object, const refusal *failure
 // Takes `stream_options`.
 bool chunks_read_options(exchange *self, const settings *options);
 
-// NULL if there is none of that name.
-const tl_option_info *option_named(const char *name);
-
 #endif

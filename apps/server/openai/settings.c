@@ -1,10 +1,12 @@
 // From the fields of a body to options: ours by their own names, and the protocol's by a table.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "dialect.h"
+#include "field_names.h"
 
-enum { MAX_NAMES = 256 };
+enum { MAX_RULES = 64 };
 
 static const field_rule SHARED_RULES[] = {
     {.name = "model"},
@@ -30,42 +32,23 @@ static const field_rule *find_rule(const field_rule *rules, const char *name) {
     return rules->name ? rules : NULL;
 }
 
-const tl_option_info *option_named(const char *name) {
-    size_t i = 0;
-    while (tl_option_at(i) && strcmp(tl_option_at(i)->name, name) != 0) {
-        i++;
-    }
-    return tl_option_at(i);
-}
-
 static bool is_in_group(const tl_option_info *option, const char *group) {
     return strcmp(option->group, group) == 0;
 }
 
-// Strangers may not choose a path, nor change what all requests share.
-static bool is_for_bodies(const tl_option_info *option) {
-    return (option->scope & TL_SCOPE_REQUEST) && option->type != TL_OPTION_PATH;
-}
-
 static bool refuse_unknown(const dialect *kind, const char *name, refusal *why) {
-    const char *names[MAX_NAMES];
+    const char *names[MAX_RULES + 1];
     size_t count = 0;
     const field_rule *const tables[] = {kind->rules, SHARED_RULES};
     for (size_t i = 0; i < 2; i++) {
-        for (const field_rule *rule = tables[i]; rule->name; rule++) {
+        for (const field_rule *rule = tables[i]; rule->name && count < MAX_RULES; rule++) {
             names[count++] = rule->name;
         }
     }
-    for (size_t i = 0; tl_option_at(i) && count < MAX_NAMES; i++) {
-        if (is_for_bodies(tl_option_at(i))) {
-            names[count++] = tl_option_at(i)->name;
-        }
-    }
-    const char *nearest = tl_nearest_name(name, names, count);
-    if (nearest) {
-        return REFUSE(why, name, "unknown field \"%.80s\"; did you mean %s?", name, nearest);
-    }
-    return REFUSE(why, name, "unknown field \"%.80s\" for %s", name, kind->path);
+    names[count] = NULL;
+    char advice[64];
+    snprintf(advice, sizeof advice, " for %s", kind->path);
+    return refuse_field(name, names, advice, why);
 }
 
 static bool set_option(settings *self, const char *name, const char *json, size_t size,
@@ -114,7 +97,7 @@ static bool take_field(settings *self, const dialect *kind, const tl_json_field 
     if (!option) {
         return refuse_unknown(kind, name, self->why);
     }
-    if (!is_for_bodies(option)) {
+    if (!option_is_for_bodies(option)) {
         return REFUSE(self->why, name, "%s can be set only when the program starts", name);
     }
     return settings_take(self, name, field);
