@@ -7,7 +7,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t interrupt_seen;
@@ -39,10 +38,10 @@ void output_write(const char *text, size_t size) {
     flush_output();
 }
 
-static void put_inert(FILE *stream, const char *text, size_t size) {
+static void put_inert(FILE *stream, const char *text, size_t size, const char *kept) {
     for (size_t i = 0; i < size; i++) {
         const unsigned char byte = (unsigned char)text[i];
-        const bool c0 = (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7F;
+        const bool c0 = (byte < ' ' && !(byte && strchr(kept, byte))) || byte == 0x7F;
         const bool c1 = byte == 0xC2 && i + 1 < size && (unsigned char)text[i + 1] < 0xA0;
         if (!c0 && !c1) {
             fputc(byte, stream);
@@ -54,12 +53,16 @@ static void put_inert(FILE *stream, const char *text, size_t size) {
 }
 
 void output_write_inert(const char *text, size_t size) {
-    put_inert(stdout, text, size);
+    put_inert(stdout, text, size, "\n\t");
     flush_output();
 }
 
+void output_put_name(const char *name) {
+    put_inert(stdout, name, strlen(name), "");
+}
+
 void aside_write(const char *text, size_t size) {
-    put_inert(stderr, text, size);
+    put_inert(stderr, text, size, "\n\t");
 }
 
 bool output_is_closed(void) {
@@ -114,12 +117,6 @@ void interrupt_release(void) {
 
 bool interrupted(void) {
     return interrupt_seen != 0;
-}
-
-double seconds_now(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 void bar_draw(double share) {

@@ -2,6 +2,7 @@
 #ifndef CLI_CONSOLE_H
 #define CLI_CONSOLE_H
 
+#include "clock.h"
 #include "command.h"
 
 // One line on stderr, after the program's name.
@@ -21,6 +22,9 @@ void output_write_inert(const char *text, size_t size);
 // The same to stderr.
 void aside_write(const char *text, size_t size);
 
+// The same to stdout for a name, which must also stay on its line. It is not flushed.
+void output_put_name(const char *name);
+
 // Whether a write has failed or the reader has left, so that more work would be wasted.
 bool output_is_closed(void);
 
@@ -37,8 +41,6 @@ bool interrupted(void);
 // From here on Ctrl-C is only noted, however often it comes, until it is forgotten.
 void interrupt_catch_always(void);
 void interrupt_forget(void);
-
-double seconds_now(void);
 
 // Writes a bar and its percentage to stderr, for a share from 0 to 1.
 void bar_draw(double share);

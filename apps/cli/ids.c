@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "openai/body.h"
 
 #define SEPARATORS " \t\r\n,[]"
 
@@ -32,21 +33,15 @@ int ids_from_text(id_list *out, const char *text, size_t size, const char *place
 }
 
 int ids_from_json(id_list *out, const json_t *list, const char *place) {
-    *out = (id_list){.items = calloc(json_array_size(list) + 1, sizeof *out->items)};
-    if (!out->items) {
-        return FAILURE("out of memory");
-    }
+    *out = (id_list){0};
     if (!json_is_array(list)) {
         return FAILURE("%s: expected an object with a list \"ids\"", place);
     }
-    for (; out->count < json_array_size(list); out->count++) {
-        const json_t *item = json_array_get(list, out->count);
-        const json_int_t id = json_is_integer(item) ? json_integer_value(item) : -1;
-        if (id < 0 || id > INT32_MAX) {
-            return FAILURE("%s: ids[%zu] is not a token id", place, out->count);
-        }
-        out->items[out->count] = (tl_token)id;
+    refusal why;
+    if (!ids_read(&out->items, list, "ids", &why)) {
+        return FAILURE("%s: %s", place, why.message);
     }
+    out->count = json_array_size(list);
     return EXIT_DONE;
 }
 

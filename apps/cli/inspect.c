@@ -10,9 +10,7 @@ enum { LABEL_WIDTH = 20 };
 
 // Names come from strangers' files, so their control characters must not reach a terminal.
 static int print_plain(const char *text) {
-    for (const char *letter = text; *letter; letter++) {
-        putchar((unsigned char)*letter < ' ' || *letter == 0x7F ? '?' : *letter);
-    }
+    output_put_name(text);
     return (int)strlen(text);
 }
 

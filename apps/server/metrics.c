@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 static const struct {
     const char *name;  // a counter's ends in "_total"
@@ -28,12 +27,6 @@ static const struct {
 
 static const double BOUNDS[BUCKET_COUNT] = {0.01, 0.03, 0.1, 0.25, 0.5, 1,
                                             2.5,  5,    10,  30,   100, 300};
-
-double metrics_now(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 void histogram_add(histogram *self, double seconds) {
     size_t bucket = 0;

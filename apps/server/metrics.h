@@ -39,9 +39,6 @@ typedef struct metrics {
     histogram duration;
 } metrics;
 
-// On a clock that never goes back.
-double metrics_now(void);
-
 void histogram_add(histogram *self, double seconds);
 void metrics_write(const metrics *self, text_buffer *out);
 

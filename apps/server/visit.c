@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clock.h"
+
 // A refused body is read and dropped, since a client that is still sending would otherwise see a
 // reset and not the reason. Past this size, it does.
 enum { MAX_DROPPED_BYTES = 8 * MAX_BODY_BYTES };
@@ -73,7 +75,7 @@ enum MHD_Result visit_advance(void *owner, struct MHD_Connection *connection, co
         if (!self) {
             return MHD_NO;
         }
-        *self = (visit){owner, connection, route_find(path), .arrival = metrics_now()};
+        *self = (visit){owner, connection, route_find(path), .arrival = seconds_now()};
         return take_head(self, method);
     }
     if (*size > 0) {
@@ -100,7 +102,7 @@ static void log_visit(const visit *self, unsigned status) {
     }
     char line[192];
     snprintf(line, sizeof line, "%s %u in %.2f s%s", self->way ? self->way->path : "(unknown path)",
-             status, metrics_now() - self->arrival, tokens);
+             status, seconds_now() - self->arrival, tokens);
     self->owner->settings.log(line);
 }
 

@@ -7,6 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "clock.h"
+
 struct job {
     worker *owner;
     exchange *work;  // NULL until it is submitted
@@ -69,7 +71,7 @@ static void count_tokens(job *self) {
         generated += tl_request_get(exchange_request(self->work, i), TL_REQUEST_COMPLETION_TOKENS);
     }
     if (self->generated == 0 && generated > 0) {
-        histogram_add(&counters->first_token, metrics_now() - self->arrival);
+        histogram_add(&counters->first_token, seconds_now() - self->arrival);
     }
     counters->values[METRIC_COMPLETION_TOKENS] += generated - self->generated;
     self->generated = generated;
@@ -89,7 +91,7 @@ static void wind_up(job *self, job_state state) {
     }
     counters->values[METRIC_ABANDONED] += state == JOB_ABANDONED;
     if (state == JOB_FINISHED) {
-        histogram_add(&counters->duration, metrics_now() - self->arrival);
+        histogram_add(&counters->duration, seconds_now() - self->arrival);
     }
 }
 
@@ -246,7 +248,7 @@ bool job_new(job **out, worker *owner, refusal *why) {
         free(self);
         return REFUSE_AS(why, 503, NULL, "the server is out of memory or file descriptors");
     }
-    *self = (job){.owner = owner, .wake = wake, .arrival = metrics_now()};
+    *self = (job){.owner = owner, .wake = wake, .arrival = seconds_now()};
     *out = self;
     return true;
 }
