@@ -17,6 +17,13 @@ static inline uint32_t float_to_bits(float value) {
     return bits;
 }
 
+// From bytes of any alignment.
+static inline uint16_t load_half(const uint8_t *bytes) {
+    uint16_t bits;
+    memcpy(&bits, bytes, sizeof bits);
+    return bits;
+}
+
 static inline float float_from_bf16(uint16_t bits) {
     return float_from_bits((uint32_t)bits << 16);
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buffer.h"
 #include "base/sizes.h"
 
@@ -11,7 +12,7 @@ static const char *const ROLES[] = {"system", "developer", "user",    "assistant
 
 static bool same_letters(const char *text, size_t size, const char *lower) {
     size_t i = 0;
-    while (i < size && lower[i] && (text[i] | ('a' - 'A')) == lower[i]) {
+    while (i < size && lower[i] && ascii_lower(text[i]) == lower[i]) {
         i++;
     }
     return i == size && !lower[i];

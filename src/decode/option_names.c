@@ -3,12 +3,13 @@
 
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/sizes.h"
 
 enum { LONGEST_NAME = 48, FAR = LONGEST_NAME };
 
 static bool alike(char a, char b) {
-    return lower_case(a == '-' ? '_' : a) == lower_case(b == '-' ? '_' : b);
+    return ascii_lower(a == '-' ? '_' : a) == ascii_lower(b == '-' ? '_' : b);
 }
 
 // Twice the edits (insert, delete, replace, swap neighbours) from `typed` to `name`. Being the

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/ascii.h"
 #include "base/number.h"
 #include "decode/option_names.h"
 
@@ -27,7 +28,7 @@ static bool integer_parse(const char *text, long long *value) {
 
 static bool same_word(const char *text, const char *word, size_t size) {
     size_t i = 0;
-    while (i < size && lower_case(text[i]) == word[i]) {
+    while (i < size && ascii_lower(text[i]) == word[i]) {
         i++;
     }
     return i == size && text[i] == '\0';

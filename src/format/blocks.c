@@ -11,12 +11,6 @@
 #include "format/quantize.h"
 #include "format/unpack.h"
 
-static uint16_t load_half(const uint8_t *bytes) {
-    uint16_t bits;
-    memcpy(&bits, bytes, sizeof bits);
-    return bits;
-}
-
 static void store_half(uint8_t *bytes, uint16_t bits) {
     memcpy(bytes, &bits, sizeof bits);
 }

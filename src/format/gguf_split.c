@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/ascii.h"
+
 enum { DIGITS = 5, NUMBER_AT = 1, COUNT_AT = 10 };
 static const char ENDING[] = "-00000-of-00000.gguf";
 enum { ENDING_SIZE = sizeof ENDING - 1 };
@@ -16,7 +18,7 @@ gguf_part gguf_part_of(const char *path) {
     const char *end = path + size - ENDING_SIZE;
     gguf_part part = {0};
     for (int i = 0; i < ENDING_SIZE; i++) {
-        const int letter = end[i] >= 'A' && end[i] <= 'Z' ? end[i] - 'A' + 'a' : end[i];
+        const char letter = ascii_lower(end[i]);
         if (ENDING[i] == '0' && letter >= '0' && letter <= '9') {
             int *value = i < COUNT_AT ? &part.number : &part.count;
             *value = 10 * *value + letter - '0';

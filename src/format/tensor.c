@@ -3,15 +3,15 @@
 
 #include <stdlib.h>
 
+#include "base/ascii.h"
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "format/cursor.h"
 
-// Whatever the locale: type names are ASCII.
 static bool is_upper_case_of(const char *upper, const char *lower) {
     for (; *lower; upper++, lower++) {
-        if (*upper != (*lower >= 'a' && *lower <= 'z' ? *lower - 'a' + 'A' : *lower)) {
+        if (*upper != ascii_upper(*lower)) {
             return false;
         }
     }

@@ -9,12 +9,6 @@ enum { RUN = 16 };  // bytes, which every CPU has a vector for
 
 typedef uint8_t run __attribute__((vector_size(RUN)));
 
-static uint16_t load_half(const uint8_t *bytes) {
-    uint16_t bits;
-    memcpy(&bits, bytes, sizeof bits);
-    return bits;
-}
-
 // Takes `count` fields of `bits` each. They fill the lowest bits of `span` bytes, then the next
 // bits of the same bytes, and so on; then the next `span` bytes. A field becomes the code if
 // `shift` is 0, and otherwise is added to it at that bit.

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/sizes.h"
 
 static const char *const FILE_ENDINGS[] = {".gguf", ".safetensors", ".json", ".tiktoken", ".bin"};
@@ -52,13 +53,9 @@ bool is_hex(const char *text, size_t count) {
     return strspn(text, "0123456789abcdef") == count && text[count] == '\0';
 }
 
-static int lower_case(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 bool starts_like(const char *text, const char *prefix) {
     for (; *prefix; text++, prefix++) {
-        if (lower_case(*text) != lower_case(*prefix)) {
+        if (ascii_lower(*text) != ascii_lower(*prefix)) {
             return false;
         }
     }

@@ -1,6 +1,7 @@
 // Reads the tokens of a GGUF file, and tells the added ones from the model's.
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/sizes.h"
 #include "tokenizer/characters.h"
 #include "tokenizer/gguf_settings.h"
@@ -34,7 +35,7 @@ static bool is_phi3(gguf_string model_name) {
         for (size_t i = 0; i < COUNT_OF(names); i++) {
             size_t same = 0;
             while (names[i][same] && at + same < model_name.size &&
-                   (model_name.data[at + same] | 0x20) == names[i][same]) {
+                   ascii_lower(model_name.data[at + same]) == names[i][same]) {
                 same++;
             }
             if (!names[i][same]) {

@@ -2,6 +2,7 @@
 // guess has a chance, which starts from a prior and is learned from every token of the answer.
 #include <stdlib.h>
 
+#include "base/ascii.h"
 #include "base/map.h"
 #include "base/sizes.h"
 #include "decode/draft/lookup.h"
@@ -55,8 +56,7 @@ static tl_token key_of(const tl_tokenizer *tokenizer, tl_token token) {
     }
     uint64_t hash = 0;
     for (size_t i = size > 1 && bytes[0] == ' '; i < size; i++) {
-        const uint8_t byte = (uint8_t)bytes[i];
-        hash = hash_mix(hash, byte >= 'A' && byte <= 'Z' ? byte + 'a' - 'A' : byte);
+        hash = hash_mix(hash, (uint8_t)ascii_lower(bytes[i]));
     }
     return (tl_token)(hash >> 33);
 }

@@ -110,12 +110,6 @@ static uint32_t count_leading(const grammar *subject, const part *it) {
     return it->count;
 }
 
-static void add_first_bytes(byte_bits *to, const byte_bits *from) {
-    for (size_t i = 0; i < COUNT_OF(to->words); i++) {
-        to->words[i] |= from->words[i];
-    }
-}
-
 // The groups that this one starts with are done.
 static bool measure_group(survey *self, const uint32_t *members, size_t count) {
     grammar *subject = self->subject;
@@ -126,12 +120,12 @@ static bool measure_group(survey *self, const uint32_t *members, size_t count) {
         const part *it = &subject->parts[members[i]];
         called += it->called;
         if (it->kind == PART_CLASS) {
-            add_first_bytes(&first, term_first(subject->pool, it->known - 1));
+            byte_bits_join(&first, term_first(subject->pool, it->known - 1));
         } else if (it->text_size > 0) {
             byte_bits_add(&first, (uint8_t)subject->texts.data[it->text]);
         }
         for (size_t child = 0; child < it->leading; child++) {
-            add_first_bytes(&first, &subject->parts[child_of(subject, it, child)].first);
+            byte_bits_join(&first, &subject->parts[child_of(subject, it, child)].first);
             depth = MAX(depth, self->marks[child_of(subject, it, child)].depth);
         }
     }

@@ -7,12 +7,6 @@
 
 enum { MAX_FORKS = 8 };
 
-static void add_bits(byte_bits *to, const byte_bits *from) {
-    for (size_t i = 0; i < COUNT_OF(to->words); i++) {
-        to->words[i] |= from->words[i];
-    }
-}
-
 term term_bytes(terms *self, const byte_bits *bits) {
     const byte_set *set = byte_set_of(self, bits);
     if (set->count == 0) {
@@ -85,7 +79,7 @@ static term link(terms *self, term head, term rest) {
         }
         made.flags |= b->flags & (NODE_ACCEPTS | NODE_BINDS);
         byte_bits first = a->first->bits;
-        add_bits(&first, &b->first->bits);
+        byte_bits_join(&first, &b->first->bits);
         made.first = byte_set_of(self, &first);
     }
     return node_add(self, &made);
@@ -185,7 +179,7 @@ static term intern_union(terms *self, size_t start) {
         made.flags |= self->nodes[member].flags & (NODE_IRREGULAR | NODE_ACCEPTS | NODE_BINDS);
         made.shortest = MIN(made.shortest, self->nodes[member].shortest);
         made.longest = MAX(made.longest, self->nodes[member].longest);
-        add_bits(&first, &self->nodes[member].first->bits);
+        byte_bits_join(&first, &self->nodes[member].first->bits);
         memcpy(packed + i * sizeof member, &member, sizeof member);
     }
     made.a = interner_add(&self->lists, packed, count * sizeof(term));

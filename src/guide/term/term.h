@@ -30,6 +30,12 @@ static inline bool byte_bits_has(const byte_bits *bits, uint8_t byte) {
     return bits->words[byte / 64] >> (byte % 64) & 1;
 }
 
+static inline void byte_bits_join(byte_bits *to, const byte_bits *from) {
+    for (size_t i = 0; i < sizeof to->words / sizeof *to->words; i++) {
+        to->words[i] |= from->words[i];
+    }
+}
+
 static inline void byte_bits_add(byte_bits *bits, uint8_t byte) {
     bits->words[byte / 64] |= UINT64_C(1) << (byte % 64);
 }
