@@ -159,11 +159,6 @@ static int start(corrupting *self) {
     if (tl_corrupter_new(&self->corrupter, settings, self->stream.tokenizer, &error) == TL_OK) {
         return EXIT_DONE;
     }
-    const char *needed = strstr(error.message, "_token is needed");
-    if (needed) {
-        return USAGE_ERROR("%s: %s; pass --%.*s-token", self->stream.given->operands[0],
-                           error.message, (int)(needed - error.message), error.message);
-    }
     note("%s", error.message);
     return error.status == TL_ERR_ARGUMENT ? EXIT_USAGE : EXIT_FAILED;
 }

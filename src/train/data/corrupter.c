@@ -37,8 +37,10 @@ tl_status settle_token(tl_token *token, const char *name, const tl_tokenizer *to
         }
     }
     if (*token < 0) {
-        return FAIL(error, TL_ERR_ARGUMENT, "%s is needed, since there is no token such as %s",
-                    name, spellings[0]);
+        return FAIL(
+            error, TL_ERR_ARGUMENT,
+            "%s is needed, since there is no token such as %s; set it, or pass --%.*s-token", name,
+            spellings[0], (int)strcspn(name, "_"), name);
     }
     return TL_OK;
 }

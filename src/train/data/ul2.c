@@ -27,7 +27,8 @@ static tl_status settle_modes(tl_corruption *settings, const tl_tokenizer *token
         if (!token_is_spelt(tokenizer, first + 1 + i, OTHERS[i][0]) &&
             !token_is_spelt(tokenizer, first + 1 + i, OTHERS[i][1])) {
             return FAIL(error, TL_ERR_ARGUMENT,
-                        "mode_token is needed, since the tokens of S and X do not follow R's");
+                        "mode_token is needed, since the tokens of S and X do not follow R's; "
+                        "set it, or pass --mode-token");
         }
     }
     for (int64_t token = first; token < first + MODE_COUNT; token++) {
