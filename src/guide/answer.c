@@ -94,10 +94,8 @@ static term after_pattern(terms *pool, const char *pattern, term rest) {
 static tl_status compile_arguments(term *out, tl_guide *self, const char *schema, const char *name,
                                    const tl_guide_options *options, tl_error *error) {
     shape_graph graph = {0};
-    normalize_report report = {.notes = self->notes};
-    tl_status status = schema_normalize(&graph, &report, self->pool, schema, strlen(schema), name,
-                                        options->allow_unenforced, error);
-    self->notes = report.notes;
+    tl_status status = schema_normalize(&graph, &self->notes, self->pool, schema, strlen(schema),
+                                        name, options->allow_unenforced, error);
     if (status != TL_OK) {
         shape_graph_free(&graph);
         return status;

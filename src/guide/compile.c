@@ -204,10 +204,9 @@ static tl_status guide_new(tl_guide **out, const tl_tokenizer *tokenizer, const 
 static tl_status compile_schema(tl_guide *self, const source *from, const tl_guide_options *options,
                                 tl_error *error) {
     shape_graph graph = {0};
-    normalize_report report = {0};
-    const tl_status status = schema_normalize(&graph, &report, self->pool, from->text, from->size,
-                                              self->name, options->allow_unenforced, error);
-    self->notes = report.notes;
+    const tl_status status =
+        schema_normalize(&graph, &self->notes, self->pool, from->text, from->size, self->name,
+                         options->allow_unenforced, error);
     if (status != TL_OK) {
         shape_graph_free(&graph);
         return status;

@@ -10,7 +10,7 @@
 // for the format's ranges beyond ASCII, which a URI lacks and an IRI has.
 typedef struct definition {
     const char *name;
-    format_support support;  // FORMAT_UNDEFINED for a part
+    bool is_format;  // and not just a part of some
     const char *pattern;
     const char *wide;
     const char *private_use;
@@ -24,40 +24,40 @@ static const char IRI_PRIVATE[] = "\\uE000-\\uF8FF\\u{F0000}-\\u{FFFFD}\\u{10000
 static const definition DEFINITIONS[] = {
     // RFC 3339. A leap second is the last of a UTC day, and of June or December where there is a
     // date.
-    {"date", FORMAT_EXACT,
+    {"date", .is_format = true,
      .pattern = "(\\d{4}-((0[1-9]|1[0-2])-(0[1-9]|1\\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]"
                 "|1[02])-31)|(\\d\\d<fourth>|(00|<fourth>)00)-02-29)"},
     {"fourth", .pattern = "(0[48]|[2468][048]|[13579][26])"},
-    {"time", FORMAT_SUBSET, .pattern = "(<usual-time>|<leap-west>|<leap-east>)"},
-    {"date-time", FORMAT_SUBSET,
+    {"time", .is_format = true, .pattern = "(<usual-time>|<leap-west>|<leap-east>)"},
+    {"date-time", .is_format = true,
      .pattern =
          "(<date>[Tt]<usual-time>|\\d{4}-((06-30|12-31)[Tt]<leap-west>|0[17]-01[Tt]<leap-east>))"},
     {"usual-time", .pattern = "<clock>:[0-5]\\d(\\.\\d+)?([Zz]|[+-]<clock>)"},
     {"clock", .pattern = "([01]\\d|2[0-3]):[0-5]\\d"},
-    {"duration", FORMAT_EXACT,
+    {"duration", .is_format = true,
      .pattern = "P((\\d+D|\\d+M(\\d+D)?|\\d+Y(\\d+M(\\d+D)?)?)<hours>?|<hours>|\\d+W)"},
     {"hours", .pattern = "(T(\\d+H(\\d+M(\\d+S)?)?|\\d+M(\\d+S)?|\\d+S))"},
 
     // RFC 2673, RFC 4291 and RFC 4122.
-    {"ipv4", FORMAT_EXACT, .pattern = "<octet>(\\.<octet>){3}"},
+    {"ipv4", .is_format = true, .pattern = "<octet>(\\.<octet>){3}"},
     {"octet", .pattern = "(\\d|[1-9]\\d|1\\d\\d|2[0-4]\\d|25[0-5])"},
-    {"ipv6", FORMAT_EXACT,
+    {"ipv6", .is_format = true,
      .pattern = "(((<h16>:){6}|::(<h16>:){5}|(<h16>)?::(<h16>:){4}|((<h16>:)?<h16>)?::(<h16>:){3}"
                 "|((<h16>:){0,2}<h16>)?::(<h16>:){2}|((<h16>:){0,3}<h16>)?::<h16>:"
                 "|((<h16>:){0,4}<h16>)?::)(<h16>:<h16>|<ipv4>)|((<h16>:){0,5}<h16>)?::<h16>"
                 "|((<h16>:){0,6}<h16>)?::)"},
     {"h16", .pattern = "<hex>{1,4}"},
     {"hex", .pattern = "[\\dA-Fa-f]"},
-    {"uuid", FORMAT_EXACT, .pattern = "<hex>{8}(-<hex>{4}){3}-<hex>{12}"},
+    {"uuid", .is_format = true, .pattern = "<hex>{8}(-<hex>{4}){3}-<hex>{12}"},
 
     // RFC 1123 and RFC 5890. A label with hyphens third and fourth would have to be valid Punycode.
     // Labels beyond ASCII are short enough that their Punycode fits, whatever their letters.
-    {"hostname", FORMAT_SUBSET, .pattern = "(?=[\\dA-Za-z.-]{1,253}$)<label>(\\.<label>)*"},
+    {"hostname", .is_format = true, .pattern = "(?=[\\dA-Za-z.-]{1,253}$)<label>(\\.<label>)*"},
     {"label", .pattern = "<alnum>(<alnum>|<ldh>(<alnum>|-<alnum>|<alnum><ldh>{0,59}<alnum>"
                          "|-<alnum><ldh>{0,58}<alnum>))?"},
     {"alnum", .pattern = "[\\dA-Za-z]"},
     {"ldh", .pattern = "[\\dA-Za-z-]"},
-    {"idn-hostname", FORMAT_SUBSET,
+    {"idn-hostname", .is_format = true,
      .pattern = "(<hostname>|<any-label>(\\.<any-label>){0,2}(\\.[a-z]{2,61})?)"},
     {"any-label", .pattern = "(<label>|[<alphabets>](-?[<alphabets>]){0,6}|[<alphabets>]{1,14}"
                              "|[<alphabets><syllables>]{1,9})"},
@@ -65,8 +65,8 @@ static const definition DEFINITIONS[] = {
     {"syllables", .pattern = "\\u3041-\\u3096\\u30A1-\\u30FA\\u30FC\\u4E00-\\u9FA5\\uAC00-\\uD7A3"},
 
     // RFC 5321 and RFC 6531.
-    {"email", FORMAT_SUBSET, .pattern = "<mailbox>"},
-    {"idn-email", FORMAT_SUBSET, .pattern = "<mailbox>", .wide = "\\x80-\\u{10FFFF}"},
+    {"email", .is_format = true, .pattern = "<mailbox>"},
+    {"idn-email", .is_format = true, .pattern = "<mailbox>", .wide = "\\x80-\\u{10FFFF}"},
     {"mailbox",
      .pattern = "(<atom>(\\.<atom>)*|\"([ !#-\\[\\]-~<wide>]|\\\\[ -~])*\")@(<domain>(\\.<domain>)*"
                 "|\\[(<ipv4>|IPv6:<mail-ipv6>)\\])"},
@@ -75,10 +75,11 @@ static const definition DEFINITIONS[] = {
     {"mail-ipv6", .pattern = "(<h16>(:<h16>){7}|(<h16>(:<h16>){0,2})?::(<h16>(:<h16>){0,2})?)"},
 
     // RFC 3986 and RFC 3987.
-    {"uri", FORMAT_EXACT, .pattern = "<absolute>"},
-    {"uri-reference", FORMAT_EXACT, .pattern = "<reference>"},
-    {"iri", FORMAT_EXACT, .pattern = "<absolute>", .wide = IRI_WIDE, .private_use = IRI_PRIVATE},
-    {"iri-reference", FORMAT_EXACT, .pattern = "<reference>", .wide = IRI_WIDE,
+    {"uri", .is_format = true, .pattern = "<absolute>"},
+    {"uri-reference", .is_format = true, .pattern = "<reference>"},
+    {"iri", .is_format = true, .pattern = "<absolute>", .wide = IRI_WIDE,
+     .private_use = IRI_PRIVATE},
+    {"iri-reference", .is_format = true, .pattern = "<reference>", .wide = IRI_WIDE,
      .private_use = IRI_PRIVATE},
     {"absolute", .pattern = "<scheme>(<network>|/?(<pchar><path>)?)<ending>"},
     {"reference", .pattern =
@@ -102,18 +103,18 @@ static const definition DEFINITIONS[] = {
          "\\u{D0000}-\\u{DFFFD}\\u{E1000}-\\u{EFFFD}"},
 
     // RFC 6570, without the operators that it reserves.
-    {"uri-template", FORMAT_SUBSET,
+    {"uri-template", .is_format = true,
      .pattern = "([!#$&-;=?-\\[\\]_a-z~<wide><private>]|<percent>"
                 "|\\{[+#./;?&]?<variable>(,<variable>)*\\})*",
      .wide = IRI_WIDE, .private_use = IRI_PRIVATE},
     {"variable", .pattern = "(\\w|<percent>)(\\.?(\\w|<percent>))*(:[1-9]\\d{0,3}|\\*)?"},
 
     // RFC 6901. Drafts differ on whether a relative pointer may move along an array.
-    {"json-pointer", FORMAT_EXACT, .pattern = "(/([^~]|~[01])*)?"},
-    {"relative-json-pointer", FORMAT_SUBSET, .pattern = "(0|[1-9]\\d*)(#|<json-pointer>)"},
+    {"json-pointer", .is_format = true, .pattern = "(/([^~]|~[01])*)?"},
+    {"relative-json-pointer", .is_format = true, .pattern = "(0|[1-9]\\d*)(#|<json-pointer>)"},
 
     // ECMA-262, valid with and without its u flag, with groups up to three deep.
-    {"regex", FORMAT_SUBSET,
+    {"regex", .is_format = true,
      .pattern = "(<item>|\\((\\?:)?<regex-2>\\)<count>|\\(\\?[=!]<regex-1>\\))*"},
     {"regex-2", .pattern = "(<item>|\\((\\?:)?<regex-1>\\)<count>)*"},
     {"regex-1", .pattern = "(<item>|\\((\\?:)?<item>*\\)<count>)*"},
@@ -181,9 +182,9 @@ static bool expand(buffer *out, const definition *format, const char *pattern) {
     return buffer_append_text(out, pattern);
 }
 
-format_support format_support_of(const char *name) {
+bool format_is_defined(const char *name) {
     const definition *format = find(name, strlen(name));
-    return format ? format->support : FORMAT_UNDEFINED;
+    return format && format->is_format;
 }
 
 term format_strings(terms *pool, const char *name) {

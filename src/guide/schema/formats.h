@@ -4,15 +4,11 @@
 
 #include "guide/term/term.h"
 
-typedef enum format_support {
-    FORMAT_UNDEFINED,  // no draft defines it, so it is an annotation
-    FORMAT_EXACT,      // the term holds just the valid strings, so it may be negated
-    FORMAT_SUBSET,     // the term holds valid strings only, the usual ones among them
-} format_support;
+// A format that no draft defines is an annotation.
+bool format_is_defined(const char *name);
 
-format_support format_support_of(const char *name);
-
-// What stands between the quotes, in SPELLING_JSON, for a defined format.
+// What stands between the quotes, in SPELLING_JSON, for a defined format. The term holds valid
+// strings only, the usual ones among them, but not always all: it must not be negated.
 term format_strings(terms *pool, const char *name);
 
 #endif

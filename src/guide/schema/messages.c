@@ -74,7 +74,7 @@ static void add_note(schema_source *self, origin about, const char *text) {
     tl_error line = {0};
     describe(&line, TL_OK, self, about, text);
     const size_t size = strlen(line.message) + 1;
-    source_allocated(self, interner_add(&self->report->notes, line.message, size) != MAP_NONE);
+    source_allocated(self, interner_add(self->notes, line.message, size) != MAP_NONE);
 }
 
 void source_note(schema_source *self, const char *topic, origin about, const char *format, ...) {
@@ -100,7 +100,6 @@ void source_refuse(schema_source *self, tl_status status, origin about, const ch
         char text[MESSAGE_SIZE];
         snprintf(text, sizeof text, "is not enforced %s", reason);
         add_note(self, about, text);
-        self->report->relaxed = true;
     }
 }
 

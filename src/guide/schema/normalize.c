@@ -210,22 +210,20 @@ static tl_status work_on(void (*job)(normalizer *, const place *), shape_graph *
     return status;
 }
 
-tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *pool,
-                           const char *text, size_t size, const char *name, bool relax,
-                           tl_error *error) {
+tl_status schema_normalize(shape_graph *out, interner *notes, terms *pool, const char *text,
+                           size_t size, const char *name, bool relax, tl_error *error) {
     *out = (shape_graph){0};
-    *report = (normalize_report){.notes = report->notes};
-    const schema_source source = {name, relax, .report = report, .error = error};
+    const schema_source source = {name, relax, .notes = notes, .error = error};
     return work_on(build_graph, out, source, pool, text, size);
 }
 
 tl_status schema_fail_as_empty(terms *pool, const char *text, size_t size, const char *name,
                                tl_error *error) {
-    normalize_report unused = {0};
-    const schema_source source = {name, true, .report = &unused, .error = error};
+    interner unused = {0};
+    const schema_source source = {name, true, .notes = &unused, .error = error};
     shape_graph graph = {0};
     const tl_status status = work_on(blame_empty_part, &graph, source, pool, text, size);
     shape_graph_free(&graph);
-    interner_free(&unused.notes);
+    interner_free(&unused);
     return status;
 }

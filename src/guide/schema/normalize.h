@@ -5,17 +5,12 @@
 #include "base/map.h"
 #include "guide/schema/shape.h"
 
-typedef struct normalize_report {
-    interner notes;  // for the user, each with its NUL; those that it holds stay
-    bool relaxed;    // a keyword was left out, so a document may be invalid
-} normalize_report;
-
 // The graph holds valid documents only. A keyword that cannot be enforced fails with
 // TL_ERR_UNSUPPORTED, or, if `relax`, is left out with a note. Messages start with `name`, then
-// give the path and the keyword. The caller frees `out` and `report->notes`, after a failure too.
-tl_status schema_normalize(shape_graph *out, normalize_report *report, terms *pool,
-                           const char *text, size_t size, const char *name, bool relax,
-                           tl_error *error);
+// give the path and the keyword. Notes are for the user, and join `notes` each with its NUL.
+// The caller frees `out` and `notes`, after a failure too.
+tl_status schema_normalize(shape_graph *out, interner *notes, terms *pool, const char *text,
+                           size_t size, const char *name, bool relax, tl_error *error);
 
 // For a schema whose graph holds no value: TL_ERR_ARGUMENT with the path of the part to blame, or
 // TL_ERR_UNSUPPORTED if that is a format which must fail.

@@ -156,7 +156,7 @@ literal read_format(const keyword_use *use) {
         return keyword_malformed(use, "a string");
     }
     logic *self = use->logic;
-    if (format_support_of(name) == FORMAT_UNDEFINED) {
+    if (!format_is_defined(name)) {
         source_note(&self->source, name, self->current,
                     "is \"%.60s\", which no draft defines, so it has no effect", name);
         return ALWAYS;

@@ -36,7 +36,7 @@ typedef struct origin {
 typedef struct schema_source {
     const char *name;
     bool relax;
-    normalize_report *report;
+    interner *notes;
     tl_error *error;
     tl_status status;
     arena memory;
