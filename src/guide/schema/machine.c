@@ -5,30 +5,30 @@
 
 #include "base/sizes.h"
 #include "guide/schema/numbers.h"
-#include "guide/schema/places.h"
+#include "guide/schema/positions.h"
 #include "guide/term/characters.h"
 
 enum { MAX_FREE_SPACE = 40, PIECE_BYTES = 16 };
 
 static const char SPACES[] = " \t\n\r";
 
-static place array_start(const array_shape *shape) {
-    return (place){.array = shape, .opening = 1};
+static position array_start(const array_shape *shape) {
+    return (position){.array = shape, .opening = 1};
 }
 
-static uint32_t number_of(machine *self, const place *at) {
-    const uint32_t number = interner_add(&self->places, at, sizeof *at);
+static uint32_t number_of(machine *self, const position *at) {
+    const uint32_t number = interner_add(&self->positions, at, sizeof *at);
     if (number == MAP_NONE) {
         terms_fail_memory(self->pool);
     }
     return number;
 }
 
-static place place_of(const machine *self, uint32_t number) {
-    return *(const place *)interner_key(&self->places, number, NULL);
+static position position_of(const machine *self, uint32_t number) {
+    return *(const position *)interner_key(&self->positions, number, NULL);
 }
 
-term machine_rule(machine *self, const place *at, distance rest) {
+term machine_rule(machine *self, const position *at, distance rest) {
     if (rest == DISTANCE_NONE) {
         return TERM_NOTHING;
     }
@@ -43,11 +43,11 @@ term machine_rule(machine *self, const place *at, distance rest) {
     return term_rule(self->pool, number_of(self, at), rest, &first);
 }
 
-term machine_binding(machine *self, const place *at, term guess, bool loose) {
+term machine_binding(machine *self, const position *at, term guess, bool loose) {
     return guess ? term_binding(self->pool, number_of(self, at), guess, loose) : TERM_NOTHING;
 }
 
-term machine_body(machine *self, const place *at, term members, bool closes) {
+term machine_body(machine *self, const position *at, term members, bool closes) {
     terms *pool = self->pool;
     const term end = closes ? term_text(pool, at->object ? "}" : "]") : TERM_NOTHING;
     const term more = at->opening ? members : term_concat(pool, self->comma, members);
@@ -55,7 +55,7 @@ term machine_body(machine *self, const place *at, term members, bool closes) {
     return at->opening ? after_byte(self, at->object ? '{' : '[', body) : body;
 }
 
-distance machine_rest(const machine *self, const place *at, distance members) {
+distance machine_rest(const machine *self, const position *at, distance members) {
     if (at->opening && members > 0 && members < DISTANCE_MOST) {
         members -= term_shortest(self->pool, self->comma);
     }
@@ -100,11 +100,11 @@ term machine_value(machine *self, set_id set) {
     const term string = term_concat(pool, term_lexeme(pool, it->strings), term_text(pool, "\""));
     term value = term_or(pool, term_lexeme(pool, it->scalars), after_byte(self, '"', string));
     for (size_t i = 0; i < it->array_count; i++) {
-        const place at = array_start(&it->arrays[i]);
+        const position at = array_start(&it->arrays[i]);
         value = term_or(pool, value, machine_rule(self, &at, array_rest(self, &at)));
     }
     for (size_t i = 0; i < it->object_count; i++) {
-        const place at = object_start(self, &it->objects[i]);
+        const position at = object_start(self, &it->objects[i]);
         value = term_or(pool, value, machine_rule(self, &at, object_rest(self, &at)));
     }
     return self->values[set] = value;
@@ -114,12 +114,12 @@ static distance set_distance(machine *self, const value_set *set) {
     const distance string = quoted_length(self, term_shortest(self->pool, set->strings));
     distance fewest = MIN(term_shortest(self->pool, set->scalars), string);
     for (size_t i = 0; i < set->array_count; i++) {
-        const place at = array_start(&set->arrays[i]);
+        const position at = array_start(&set->arrays[i]);
         const distance array = array_rest(self, &at);
         fewest = MIN(fewest, array);
     }
     for (size_t i = 0; i < set->object_count; i++) {
-        const place at = object_start(self, &set->objects[i]);
+        const position at = object_start(self, &set->objects[i]);
         const distance object = object_rest(self, &at);
         fewest = MIN(fewest, object);
     }
@@ -144,7 +144,7 @@ static void find_distances(machine *self) {
 }
 
 static term expand(void *context, uint32_t key) {
-    const place at = place_of(context, key);
+    const position at = position_of(context, key);
     return at.object ? object_expand(context, &at) : array_expand(context, &at);
 }
 
@@ -184,7 +184,7 @@ static term text_in_pieces(machine *self, const char *text, size_t size) {
 // `text` ends with a scalar inside an object or an array.
 static term bind(void *context, uint32_t key, const char *text, size_t size) {
     machine *self = context;
-    const place at = place_of(self, key);
+    const position at = position_of(self, key);
     const bool quoted = at.object || at.reading == QUOTED;
     const size_t end = size - quoted;
     size_t start = end;
@@ -199,7 +199,7 @@ static term bind(void *context, uint32_t key, const char *text, size_t size) {
 static void machine_free(void *context) {
     machine *self = context;
     shape_graph_free(&self->graph);
-    interner_free(&self->places);
+    interner_free(&self->positions);
     interner_free(&self->written_sets);
     interner_free(&self->taken_keys);
     free(self->taken);

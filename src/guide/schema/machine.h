@@ -1,4 +1,4 @@
-// Turns the shapes of a schema into a term. Objects and arrays are rules, one for each place in
+// Turns the shapes of a schema into a term. Objects and arrays are rules, one for each position in
 // them that generation reaches, so nothing is built ahead.
 #ifndef GUIDE_SCHEMA_MACHINE_H
 #define GUIDE_SCHEMA_MACHINE_H

@@ -1,8 +1,8 @@
-// The places inside an array: which items may come next, and how far the end is.
+// The positions inside an array: which items may come next, and how far the end is.
 #include <string.h>
 
 #include "base/sizes.h"
-#include "guide/schema/places.h"
+#include "guide/schema/positions.h"
 
 enum { TOO_MANY = MAX_TALLY_STATES };
 
@@ -60,7 +60,7 @@ static distance plain_items(const machine *self, const array_shape *shape, uint3
 }
 
 // Tries every length that can matter, keeping the shortest way to each state of the tallies.
-static distance tallied_items(const machine *self, const place *at) {
+static distance tallied_items(const machine *self, const position *at) {
     const array_shape *shape = at->array;
     uint32_t states = 1;
     uint32_t last = MAX(at->count, MAX(shape->least, shape->prefix_count));
@@ -96,7 +96,7 @@ static term unique_values(const machine *self, const array_shape *shape, uint32_
     return form == BARE ? set->scalars : set->strings;
 }
 
-static distance unique_items(machine *self, const place *at) {
+static distance unique_items(machine *self, const position *at) {
     term counted[2] = {at->counted[BARE], at->counted[QUOTED]};
     distance total = 0;
     for (uint32_t count = at->count; count < at->array->least && total != DISTANCE_NONE; count++) {
@@ -114,7 +114,7 @@ static distance unique_items(machine *self, const place *at) {
     return total;
 }
 
-distance array_rest(machine *self, const place *at) {
+distance array_rest(machine *self, const position *at) {
     const array_shape *shape = at->array;
     if (MAX(at->count, shape->least) > shape->most || at->progress == TOO_MANY) {
         return DISTANCE_NONE;
@@ -125,9 +125,9 @@ distance array_rest(machine *self, const place *at) {
     return machine_rest(self, at, items);
 }
 
-static place after_item(const place *at, uint32_t counts) {
+static position after_item(const position *at, uint32_t counts) {
     const array_shape *shape = at->array;
-    place next = *at;
+    position next = *at;
     next.opening = 0;
     next.reading = 0;
     next.count +=
@@ -136,19 +136,19 @@ static place after_item(const place *at, uint32_t counts) {
     return next;
 }
 
-static term rest_after(machine *self, const place *next) {
+static term rest_after(machine *self, const position *next) {
     return machine_rule(self, next, array_rest(self, next));
 }
 
-static term unique_item(machine *self, const place *at, uint32_t form) {
+static term unique_item(machine *self, const position *at, uint32_t form) {
     terms *pool = self->pool;
     const term all = unique_values(self, at->array, form);
     const term left = term_minus(pool, all, at->used[form]);
-    place guessed = after_item(at, 0);
+    position guessed = after_item(at, 0);
     if (guessed.count < at->array->least) {
         machine_take_shortest(self, all, &guessed.counted[form]);
     }
-    place reading = *at;
+    position reading = *at;
     reading.reading = form;
     const term binding = machine_binding(self, &reading, rest_after(self, &guessed),
                                          form == QUOTED && term_is_open_ended(pool, left));
@@ -157,14 +157,14 @@ static term unique_item(machine *self, const place *at, uint32_t form) {
     return form == QUOTED ? after_byte(self, '"', item) : item;
 }
 
-term array_bind(machine *self, place at, term item) {
-    place next = after_item(&at, 0);
+term array_bind(machine *self, position at, term item) {
+    position next = after_item(&at, 0);
     next.used[at.reading] = term_or(self->pool, at.used[at.reading], item);
     memcpy(next.counted, next.used, sizeof next.counted);
     return rest_after(self, &next);
 }
 
-term array_expand(machine *self, const place *at) {
+term array_expand(machine *self, const position *at) {
     terms *pool = self->pool;
     const array_shape *shape = at->array;
     const choice_list *choices = choices_at(shape, at->count);
@@ -173,7 +173,7 @@ term array_expand(machine *self, const place *at) {
         items = term_or(pool, unique_item(self, at, BARE), unique_item(self, at, QUOTED));
     }
     for (size_t i = 0; !shape->unique && i < choices->count; i++) {
-        const place next = after_item(at, choices->items[i].counts);
+        const position next = after_item(at, choices->items[i].counts);
         const term rest = rest_after(self, &next);
         items = term_or(pool, items,
                         term_concat(pool, machine_value(self, choices->items[i].values), rest));

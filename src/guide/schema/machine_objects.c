@@ -1,8 +1,8 @@
-// The places inside an object: which members may come next, and how far the end is.
+// The positions inside an object: which members may come next, and how far the end is.
 #include <string.h>
 
 #include "base/sizes.h"
-#include "guide/schema/places.h"
+#include "guide/schema/positions.h"
 
 // A member with the comma before it, given the length of its name.
 static distance member_length(const machine *self, distance name, set_id values) {
@@ -17,7 +17,7 @@ static distance property_length(const machine *self, const property *it) {
 }
 
 // In any order, `written` is 0 for the empty set, else 1 + the number of a set of bits.
-static bool may_come(const machine *self, const place *at, uint32_t index) {
+static bool may_come(const machine *self, const position *at, uint32_t index) {
     if (!self->any_order || at->written == 0) {
         return index >= at->written;
     }
@@ -25,7 +25,7 @@ static bool may_come(const machine *self, const place *at, uint32_t index) {
     return !(bits[index / 8] >> (index % 8) & 1);
 }
 
-static uint32_t written_after(machine *self, const place *at, uint32_t index) {
+static uint32_t written_after(machine *self, const position *at, uint32_t index) {
     if (!self->any_order) {
         return index + 1;
     }
@@ -44,8 +44,8 @@ static uint32_t written_after(machine *self, const place *at, uint32_t index) {
     return number == MAP_NONE ? terms_fail_memory(self->pool) : number + 1;
 }
 
-place object_start(machine *self, const object_shape *shape) {
-    place at = {.object = shape, .opening = 1};
+position object_start(machine *self, const object_shape *shape) {
+    position at = {.object = shape, .opening = 1};
     for (const property *it = shape->properties; it < shape->properties + shape->property_count;
          it++) {
         if (it->required) {
@@ -79,7 +79,7 @@ static distance take_shorter_extra(machine *self, const object_shape *shape, ter
 }
 
 // The `missing` shortest members that are not required.
-static distance filling(machine *self, const place *at, term counted, uint32_t missing) {
+static distance filling(machine *self, const position *at, term counted, uint32_t missing) {
     const object_shape *shape = at->object;
     distance *named = malloc((shape->property_count + 1) * sizeof *named);
     if (!named) {
@@ -105,7 +105,7 @@ static distance filling(machine *self, const place *at, term counted, uint32_t m
 }
 
 // The members that are needed beside the required ones, which `count` includes.
-static distance beyond_required(machine *self, const place *at, uint32_t count, uint32_t met,
+static distance beyond_required(machine *self, const position *at, uint32_t count, uint32_t met,
                                 term counted) {
     const object_shape *shape = at->object;
     if (count > shape->most || shape->least > shape->most) {
@@ -129,15 +129,15 @@ static distance beyond_required(machine *self, const place *at, uint32_t count, 
     return best;
 }
 
-distance object_rest(machine *self, const place *at) {
+distance object_rest(machine *self, const position *at) {
     const distance others =
         beyond_required(self, at, at->count + at->required, at->progress, at->counted[QUOTED]);
     return machine_rest(self, at, distance_add(at->owed, others));
 }
 
-static place after_member(const place *at) {
+static position after_member(const position *at) {
     const object_shape *shape = at->object;
-    place next = *at;
+    position next = *at;
     next.opening = 0;
     next.reading = 0;
     next.count += shape->most != TERM_UNBOUNDED || at->count < shape->least;
@@ -145,19 +145,19 @@ static place after_member(const place *at) {
 }
 
 // From after a name's closing quote.
-static term value_then(machine *self, set_id values, const place *next) {
+static term value_then(machine *self, set_id values, const position *next) {
     terms *pool = self->pool;
     const term rest = machine_rule(self, next, object_rest(self, next));
     return term_concat(pool, self->colon, term_concat(pool, machine_value(self, values), rest));
 }
 
-static term named_member(machine *self, const place *at, uint32_t index) {
+static term named_member(machine *self, const position *at, uint32_t index) {
     terms *pool = self->pool;
     const property *it = &at->object->properties[index];
     if (self->fewest[it->values] == DISTANCE_NONE) {
         return TERM_NOTHING;
     }
-    place next = after_member(at);
+    position next = after_member(at);
     next.written = written_after(self, at, index);
     if (it->required) {
         next.required--;
@@ -168,24 +168,24 @@ static term named_member(machine *self, const place *at, uint32_t index) {
     return term_concat(pool, term_lexeme(pool, name), value_then(self, it->values, &next));
 }
 
-static place after_extra(const machine *self, const place *at, const extra_class *kind) {
-    place next = after_member(at);
+static position after_extra(const machine *self, const position *at, const extra_class *kind) {
+    position next = after_member(at);
     next.progress |= kind->value.counts;
     next.written = self->any_order ? at->written : at->object->property_count;
     return next;
 }
 
-static term extra_member(machine *self, const place *at, uint32_t index) {
+static term extra_member(machine *self, const position *at, uint32_t index) {
     terms *pool = self->pool;
     const object_shape *shape = at->object;
     const extra_class *kind = &shape->extras[index];
     const term names = term_minus(pool, kind->names, at->used[QUOTED]);
-    place guessed = after_extra(self, at, kind);
+    position guessed = after_extra(self, at, kind);
     if (guessed.count + guessed.required < shape->least ||
         guessed.progress + 1 < 1U << shape->demand_count) {
         machine_take_shortest(self, kind->names, &guessed.counted[QUOTED]);
     }
-    place reading = *at;
+    position reading = *at;
     reading.reading = index;
     const term binding =
         machine_binding(self, &reading, value_then(self, kind->value.values, &guessed),
@@ -194,9 +194,9 @@ static term extra_member(machine *self, const place *at, uint32_t index) {
 }
 
 // Whether `name` can change how far the end is. With no demands, the names that fill an object are
-// always among the `least` shortest of their class. Leaving longer ones uncounted lets places share
-// the work of `filling`.
-static bool may_fill(machine *self, const place *next, const extra_class *kind, term name) {
+// always among the `least` shortest of their class. Leaving longer ones uncounted lets positions
+// share the work of `filling`.
+static bool may_fill(machine *self, const position *next, const extra_class *kind, term name) {
     const object_shape *shape = next->object;
     if (shape->demand_count > 0 || next->count + next->required >= shape->least) {
         return shape->demand_count > 0;
@@ -210,9 +210,9 @@ static bool may_fill(machine *self, const place *next, const extra_class *kind, 
     return false;
 }
 
-term object_bind(machine *self, place at, term name) {
+term object_bind(machine *self, position at, term name) {
     const extra_class *kind = &at.object->extras[at.reading];
-    place next = after_extra(self, &at, kind);
+    position next = after_extra(self, &at, kind);
     next.used[QUOTED] = term_or(self->pool, at.used[QUOTED], name);
     if (may_fill(self, &next, kind, name)) {
         next.counted[QUOTED] = term_or(self->pool, at.counted[QUOTED], name);
@@ -220,7 +220,7 @@ term object_bind(machine *self, place at, term name) {
     return value_then(self, kind->value.values, &next);
 }
 
-term object_expand(machine *self, const place *at) {
+term object_expand(machine *self, const position *at) {
     const object_shape *shape = at->object;
     term *members = malloc((shape->property_count + shape->extra_count + 1) * sizeof *members);
     if (!members) {

@@ -70,7 +70,7 @@ void source_note(schema_source *self, const char *topic, origin about, const cha
 void source_ignore(schema_source *self, const char *keyword);
 void source_note_ignored(schema_source *self);
 
-// places.c. Those that give a place give NULL after a failure.
+// source.c. Those that give a place give NULL after a failure.
 
 // Finds all ids and anchors.
 place *source_scan(schema_source *self, json_t *root);

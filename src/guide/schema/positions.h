@@ -1,6 +1,6 @@
-// What the machine's parts share: places inside objects and arrays, and the terms between them.
-#ifndef GUIDE_SCHEMA_PLACES_H
-#define GUIDE_SCHEMA_PLACES_H
+// What the machine's parts share: positions inside objects and arrays, and the terms between them.
+#ifndef GUIDE_SCHEMA_POSITIONS_H
+#define GUIDE_SCHEMA_POSITIONS_H
 
 #include "base/map.h"
 #include "guide/schema/shape.h"
@@ -8,7 +8,7 @@
 enum { BARE = 0, QUOTED = 1 };  // numbers and literals; the contents of strings
 
 // All that the rest of an object or array depends on. It is hashed as bytes, so it has no padding.
-typedef struct place {
+typedef struct position {
     const object_shape *object;  // one of these two
     const array_shape *array;
     distance owed;      // the length of the required properties that are still to come
@@ -25,7 +25,7 @@ typedef struct place {
     term counted[2];
     uint32_t opening;  // 1 before the opening bracket
     uint32_t reading;  // for a binding: the class of the name, or BARE or QUOTED for an item
-} place;
+} position;
 
 // What machine_take_shortest found.
 typedef struct taken_string {
@@ -42,7 +42,7 @@ typedef struct machine {
     term colon;        // with the whitespace around it
     distance *fewest;  // by set
     term *values;      // by set, or TERM_NOTHING until it is needed
-    interner places;
+    interner positions;
     interner written_sets;
     interner taken_keys;  // of (strings, counted), numbered as `taken`
     taken_string *taken;
@@ -57,28 +57,28 @@ typedef struct machine {
 term machine_value(machine *self, set_id set);
 
 // The rule for what follows `at`, whose distance is `rest`.
-term machine_rule(machine *self, const place *at, distance rest);
+term machine_rule(machine *self, const position *at, distance rest);
 
 // A binding for the scalar that ends at `at`, which does not count it yet.
-term machine_binding(machine *self, const place *at, term guess, bool loose);
+term machine_binding(machine *self, const position *at, term guess, bool loose);
 
 // The body of a rule, given its members (from their first byte on) and whether it may close.
-term machine_body(machine *self, const place *at, term members, bool closes);
+term machine_body(machine *self, const position *at, term members, bool closes);
 
-// The distance of a place, given that of its remaining members with a comma before each.
-distance machine_rest(const machine *self, const place *at, distance members);
+// The distance of a position, given that of its remaining members with a comma before each.
+distance machine_rest(const machine *self, const position *at, distance members);
 
 // The length of the shortest string of `strings` that is not in `*counted`, to which it is added.
 distance machine_take_shortest(machine *self, term strings, term *counted);
 
-distance object_rest(machine *self, const place *at);
-place object_start(machine *self, const object_shape *shape);
-term object_expand(machine *self, const place *at);
-term object_bind(machine *self, place at, term name);
+distance object_rest(machine *self, const position *at);
+position object_start(machine *self, const object_shape *shape);
+term object_expand(machine *self, const position *at);
+term object_bind(machine *self, position at, term name);
 
-distance array_rest(machine *self, const place *at);
-term array_expand(machine *self, const place *at);
-term array_bind(machine *self, place at, term item);
+distance array_rest(machine *self, const position *at);
+term array_expand(machine *self, const position *at);
+term array_bind(machine *self, position at, term item);
 
 static inline distance byte_length(const machine *self, char byte) {
     return terms_text_distance(self->pool, &byte, 1);
