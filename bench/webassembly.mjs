@@ -23,7 +23,7 @@ const WIDE = { weights: "f32", kv_type: "f32" };
 async function open(path, loading) {
   const model = (await start()).model(readFileSync(path), { ...loading, prefix_memory: 0 });
   return [
-    (options) => model.generate(PROMPT, options),
+    (options) => model.generate(PROMPT, { ...options, raw: true }),
     (options) => nativeRun(path, PROMPT, { ...loading, ...options }),
   ];
 }

@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { locate } from "../../build-web/site/playground/locate.js";
 import { TOKENIZER_JSON } from "../../build-web/site/playground/random_scores.js";
-import { MODELS, start } from "./support.js";
+import { MODELS, native, start } from "./support.js";
 
 const LLAMA = readFileSync(`${MODELS}/llama.gguf`);
 const HELLO = { messages: [{ role: "user", content: "Hello" }] };
@@ -15,7 +15,7 @@ const refusal = (status, message) => ({ name: "TokenloomError", status, message 
 test("text survives the way in and out", async () => {
   const { tokenizer } = (await start()).model(LLAMA);
   for (const text of ["", "\ufeffa\0b", "Grüße 日本 🧵"]) {
-    assert.equal(tokenizer.decode(tokenizer.encode(text)), text);
+    assert.equal(tokenizer.decode(tokenizer.encode(text, { addSpecial: false })), text);
   }
 });
 
@@ -46,6 +46,16 @@ test("what cannot be done is refused by name, and the instance goes on", async (
     [() => library.model(LLAMA, { isa: "avx2" }), "unsupported", /isa avx2/],
     [() => library.model(LLAMA, { prompt_cache: "kept" }), "io", /kept: .* cannot write files/],
     [() => model.generate("a", { temprature: 1 }), "argument", /temperature/],
+    [() => model.generate("a", { temperature: NaN }), "argument", /temperature must be a finite/],
+    [() => model.generate(HELLO, { raw: true }), "argument", /raw applies to a prompt/],
+    [() => model.generate([1, 2 ** 32 + 5]), "argument", /prompt\[1\]/],
+    [() => model.sequence().append([1.5]), "argument", /tokens\[0\]/],
+    [() => model.tokenizer.decode([NaN]), "argument", /tokens\[0\]/],
+    [() => model.tokenizer.encode(undefined), "argument", /text must be a string/],
+    [() => model.tokenizer.tokenBytes(10 ** 6), "argument", /not in the vocabulary/],
+    [() => library.validator({ maximum: Infinity }), "argument", /maximum must be a finite/],
+    [() => library.validator({ type: "string" }).check("1"), "invalid", /string/],
+    [() => library.validator(true).check("{"), "format", /./],
     [() => guide.start(2), "limit", /needs 40 tokens/],
     [() => guide.start(-1), "argument", /maxTokens/],
     [() => library.sampler(9, { top_p: 2 }), "argument", /top_p/],
@@ -74,6 +84,55 @@ test("a stream adds up to its result, and a seed is drawn if none is given", asy
   const { seed, text } = model.generate("Once", options);
   assert.notEqual(model.generate("Once", options).seed, seed);
   assert.equal([...model.stream("Once", { ...options, seed })].join(""), text);
+});
+
+test("special tokens are added, read and written as the command does", async () => {
+  const path = "tests/fixtures/tokenizers/llama3.json";
+  const tokenizer = (await start()).tokenizer(readFileSync(path, "utf8"));
+  const text = `a${tokenizer.decode(tokenizer.encode(""))}b`;
+  const encoded = [
+    [{}, []],
+    [{ addSpecial: false }, ["--no-add-special"]],
+    [{ parseSpecial: false }, ["--no-parse-special"]],
+  ].map(([options, flags]) => {
+    const ids = tokenizer.encode(text, options).join(" ");
+    assert.equal(ids, native(["tokenize", path, text, ...flags]).trim());
+    return ids;
+  });
+  assert.equal(new Set(encoded).size, 3);
+  assert.equal(tokenizer.decode(tokenizer.encode(text), { skipSpecial: true }), "ab");
+});
+
+test("text is a message where there is a template, unless it is raw", async () => {
+  const model = (await start()).model(LLAMA);
+  const chat_template = "<{{ messages[0].content }}>";
+  const expected = model.promptTokens("<Hello>", { raw: true });
+  for (const prompt of ["Hello", HELLO, HELLO.messages]) {
+    assert.deepEqual(model.promptTokens(prompt, { chat_template }), expected);
+  }
+  assert.deepEqual(model.promptTokens([...expected]), expected);
+});
+
+test("a sampler has a request's defaults, and a BigInt is a seed for both", async () => {
+  const library = await start();
+  const model = library.model(LLAMA);
+  const logits = model.sequence().append(model.promptTokens("Once"));
+  const chosen = Array.from({ length: 12 }, (_, index) => {
+    const sampling = { top_k: 50, seed: BigInt(2 ** 62) + BigInt(index) };
+    const result = model.generate("Once", { ...sampling, max_tokens: 1, ignore_eos: true });
+    assert.equal(result.seed, sampling.seed);
+    assert.equal(library.sampler(logits.length, sampling).choose(logits).token, result.tokens[0]);
+    return result.tokens[0];
+  });
+  assert.ok(new Set(chosen).size > 1);
+  assert.notEqual(library.sampler(9).seed, library.sampler(9).seed);
+});
+
+test("a sequence that cannot go back says so", async () => {
+  const model = (await start()).model(LLAMA, { kv_policy: "streaming", kv_budget: 32 });
+  const sequence = model.sequence();
+  sequence.append(new Array(200).fill(5));
+  assert.throws(() => sequence.truncate(3), refusal("argument", /cannot go back/));
 });
 
 test("freeing a model frees all that came from it, and its memory is used again", async () => {

@@ -1,12 +1,15 @@
 // What needs no model: vocabularies, guides, sampling and validation.
-import { Handle, TokenloomError, sized, whole } from "./runtime.js";
+import { Handle, TokenloomError, ids, sized, whole } from "./runtime.js";
 
 /** @typedef {import("./runtime.js").Runtime} Runtime */
 /** @typedef {{ignoreBudget?: boolean}} MaskOptions */
 
 const NO_BUDGET = -1;
 const IGNORE_BUDGET = 1;
-const SKIP_SPECIAL_AND_CONTINUE = 3;
+const ADD_SPECIAL = 1;
+const PARSE_SPECIAL = 2;
+const SKIP_SPECIAL = 1;
+const SAMPLING_NAMES = ["seed", "temperature", "top_k", "top_p", "min_p"];
 
 export class Tokenizer extends Handle {
   /**
@@ -24,39 +27,45 @@ export class Tokenizer extends Handle {
   }
 
   /**
-   * Adds no special tokens, and takes their spellings for plain text.
    * @param {string} text
+   * @param {{addSpecial?: boolean, parseSpecial?: boolean}} options the first adds tokens such as
+   *   BOS; the second reads them where they are spelt out
    */
-  encode(text) {
+  encode(text, { addSpecial = true, parseSpecial = true } = {}) {
     const { runtime, c } = this;
+    const flags = (addSpecial ? ADD_SPECIAL : 0) | (parseSpecial ? PARSE_SPECIAL : 0);
     const tokens = runtime.make(
-      c.tl_tokenizer_encode, runtime.cells + 4, this.address, ...sized(text), 0);
+      c.tl_tokenizer_encode, runtime.cells + 4, this.address, ...sized("text", text), flags);
     const copy = new Int32Array(runtime.copy(tokens, 4 * runtime.cell(1)));
     c.tl_free(tokens);
     return copy;
   }
 
   /**
-   * The text of an output, which follows other text.
+   * Bytes that make no character become U+FFFD.
    * @param {ArrayLike<number>} tokens
+   * @param {{skipSpecial?: boolean}} options
    */
-  decode(tokens) {
+  decode(tokens, { skipSpecial = false } = {}) {
     const { runtime, c } = this;
     const text = runtime.make(c.tl_tokenizer_decode, runtime.cells + 4, this.address,
-      Int32Array.from(tokens), tokens.length, SKIP_SPECIAL_AND_CONTINUE);
+      ...ids("tokens", tokens), skipSpecial ? SKIP_SPECIAL : 0);
     const copy = runtime.string(text, runtime.cell(1));
     c.tl_free(text);
     return copy;
   }
 
   /**
-   * What a token adds to a text, perhaps part of a character; nothing if there is no such token.
+   * What a token adds in the middle of a text, which may be part of a character.
    * @param {number} token
    */
-  bytes(token) {
+  tokenBytes(token) {
     const { runtime, c } = this;
     const bytes = c.tl_tokenizer_token_bytes(this.address, whole("token", token), runtime.cells);
-    return new Uint8Array(runtime.copy(bytes, bytes === 0 ? 0 : runtime.cell(0)));
+    if (bytes === 0) {
+      throw new TokenloomError("argument", `token ${token} is not in the vocabulary`);
+    }
+    return new Uint8Array(runtime.copy(bytes, runtime.cell(0)));
   }
 
   /**
@@ -163,13 +172,19 @@ export class GuideState extends Handle {
 }
 
 /**
- * @typedef {object} Sampling As the options of these names; without a temperature it is greedy.
- * @property {number} [seed] 0 by default
+ * @typedef {object} Sampling As the options of these names, on a model with no settings.
+ * @property {number | bigint} [seed]
  * @property {number} [temperature]
  * @property {number} [top_k]
  * @property {number} [top_p]
  * @property {number} [min_p]
  */
+
+/** Below 2^53, as the library draws one. */
+function drawSeed() {
+  const [high, low] = crypto.getRandomValues(new Uint32Array(2));
+  return (high >>> 11) * 2 ** 32 + low;
+}
 
 /** Chooses the tokens of one output, with one seeded random number for each. */
 export class Sampler extends Handle {
@@ -179,18 +194,24 @@ export class Sampler extends Handle {
    * @param {Sampling} sampling
    */
   constructor(runtime, size, sampling) {
-    const { seed = 0, temperature = 0, top_k = 0, top_p = 1, min_p = 0, ...others } = sampling;
-    for (const name of Object.keys(others)) {
+    for (const name of Object.keys(sampling).filter((key) => !SAMPLING_NAMES.includes(key))) {
       throw new TokenloomError("argument", `a Sampler does not take ${name}`);
     }
     const { c } = runtime;
-    // The options table knows the ranges.
-    runtime.withOptions({ seed, temperature, top_k, top_p, min_p }, () => {});
     super(runtime, runtime.make(c.tl_sampler_new, whole("size", size)), c.tl_sampler_free);
+    try {
+      const settings = runtime.withOptions(sampling, (given) =>
+        runtime.make(c.bridge_sampling_new, given));
+      this.settings = new Handle(runtime, settings, c.tl_free, this);
+    } catch (error) {
+      this.free();
+      throw error;
+    }
     this.size = size;
-    this.settings = [temperature, top_k, top_p, min_p];
-    /** @type {bigint} */
-    this.stream = c.tl_random_start(BigInt(seed));
+    /** The one that was given, or else drawn. */
+    this.seed = sampling.seed === undefined || sampling.seed === null ? drawSeed() : sampling.seed;
+    /** @type {bigint} From the seed's digits, which are what a request would be given. */
+    this.stream = c.tl_random_start(BigInt(String(this.seed)));
   }
 
   /**
@@ -209,7 +230,7 @@ export class Sampler extends Handle {
     const random = c.tl_random_next(runtime.cells);
     this.stream = stream.getBigInt64(0, true);
     const draw = (/** @type {Float32Array} */ row) =>
-      runtime.make(c.bridge_sample, this.address, row, ...this.settings, random);
+      runtime.make(c.tl_sample, this.address, row, this.settings.address, 0, random);
 
     const token = draw(state ? state.apply(logits, { ignoreBudget: true }) : logits);
     if (!state || state.allows(token)) {
@@ -222,18 +243,10 @@ export class Sampler extends Handle {
 /** Checks documents against a JSON Schema, with none of the guide's logic. */
 export class Validator extends Handle {
   /**
+   * Throws with the status "invalid" and the path that fails, or "format" if the text is not JSON.
    * @param {string} document
-   * @returns {string | null} why it is not valid, or null if it is
    */
   check(document) {
-    try {
-      this.runtime.call(this.c.tl_validator_check, this.address, ...sized(document), 0);
-      return null;
-    } catch (error) {
-      if (error instanceof TokenloomError && ["invalid", "format"].includes(error.status)) {
-        return error.message;
-      }
-      throw error;
-    }
+    this.runtime.call(this.c.tl_validator_check, this.address, ...sized("document", document), 0);
   }
 }

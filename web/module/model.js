@@ -1,26 +1,34 @@
 // A model with its engine: whole answers, or the logits of one token at a time.
 import { Tokenizer } from "./guide.js";
-import { Handle, sized, whole } from "./runtime.js";
+import { Handle, TokenloomError, ids, json, sized, whole } from "./runtime.js";
 
 /** @typedef {import("./runtime.js").Runtime} Runtime */
 /**
- * Text to continue, token ids, or a conversation for the chat template.
- * @typedef {string | Int32Array | {messages: object[]}} Prompt
+ * Text, token ids, or a conversation. Text is the user's message if there is a chat template,
+ * unless the option `raw` is true.
+ * @typedef {string | ArrayLike<number> | object[] | {messages: object[]}} Prompt
  */
+/** @typedef {{raw?: boolean, [option: string]: unknown}} RequestOptions */
 
 const PROMPT_TEXT = 0;
 const PROMPT_TOKENS = 1;
 const PROMPT_MESSAGES = 2;
 
-/** @param {Prompt} prompt */
-function promptArguments(prompt) {
+/**
+ * @param {any} prompt
+ * @param {boolean} raw
+ */
+function promptArguments(prompt, raw) {
   if (typeof prompt === "string") {
-    return [PROMPT_TEXT, ...sized(prompt)];
+    return [PROMPT_TEXT, ...sized("prompt", prompt)];
   }
-  if (prompt instanceof Int32Array) {
-    return [PROMPT_TOKENS, prompt, prompt.length];
+  if (ArrayBuffer.isView(prompt) || (Array.isArray(prompt) && typeof prompt[0] !== "object")) {
+    return [PROMPT_TOKENS, ...ids("prompt", /** @type {number[]} */ (prompt))];
   }
-  return [PROMPT_MESSAGES, ...sized(JSON.stringify(prompt))];
+  if (raw) {
+    throw new TokenloomError("argument", "raw applies to a prompt, not to messages");
+  }
+  return [PROMPT_MESSAGES, ...sized("messages", json("messages", prompt))];
 }
 
 export class Model extends Handle {
@@ -74,22 +82,26 @@ export class Model extends Handle {
   /**
    * @private
    * @param {Prompt} prompt
-   * @param {object} options
+   * @param {RequestOptions} options
    */
-  prepare(prompt, options) {
+  prepare(prompt, { raw = false, ...options }) {
     const { runtime, c, engine } = this;
+    const isMessage =
+      typeof prompt === "string" && !raw && (options.chat_template || this.hasChatTemplate);
+    const input = promptArguments(isMessage ? [{ role: "user", content: prompt }] : prompt, raw);
     const address = runtime.withOptions(options, (given) =>
-      runtime.make(c.tl_request_prepare, engine.address, ...promptArguments(prompt), given));
+      runtime.make(c.tl_request_prepare, engine.address, ...input, given));
     return new Handle(runtime, address, c.tl_request_free, engine);
   }
 
   /**
-   * A prompt as the model sees it.
+   * A prompt as the model sees it. It throws where `generate` would refuse the request.
    * @param {Prompt} prompt
+   * @param {RequestOptions} [options]
    */
-  promptTokens(prompt) {
+  promptTokens(prompt, options = {}) {
     const { runtime, c } = this;
-    const request = this.prepare(prompt, {});
+    const request = this.prepare(prompt, options);
     const tokens = c.tl_request_prompt(request.address, runtime.cells);
     const copy = new Int32Array(runtime.copy(tokens, 4 * runtime.cell(0)));
     request.free();
@@ -99,7 +111,7 @@ export class Model extends Handle {
   /**
    * Yields the new text, perhaps none, after each forward pass, and returns what `generate` does.
    * @param {Prompt} prompt
-   * @param {object} [options]
+   * @param {RequestOptions} [options]
    * @returns {Generator<string, any>}
    */
   *stream(prompt, options = {}) {
@@ -113,10 +125,13 @@ export class Model extends Handle {
         yield runtime.string(text, runtime.cell(0));
       } while (c.tl_request_finish_reason(request.address) === 0);
       runtime.call(c.tl_request_status, request.address);
-      const json = runtime.make(c.tl_request_result, request.address);
-      const result = runtime.string(json);
-      c.tl_free(json);
-      return JSON.parse(result);
+      const report = runtime.make(c.tl_request_result, request.address);
+      const result = runtime.string(report);
+      c.tl_free(report);
+      // A seed that was given as a BigInt may not fit a number.
+      const { seed } = options;
+      return JSON.parse(result, (key, value) =>
+        (key === "seed" && typeof seed === "bigint" && value === Number(seed) ? seed : value));
     } finally {
       request.free();
     }
@@ -125,7 +140,7 @@ export class Model extends Handle {
   /**
    * The result as `tokenloom run --report` prints it.
    * @param {Prompt} prompt
-   * @param {object} [options]
+   * @param {RequestOptions} [options]
    */
   generate(prompt, options = {}) {
     const pieces = this.stream(prompt, options);
@@ -159,8 +174,7 @@ export class Sequence extends Handle {
   append(tokens) {
     const { runtime, c } = this;
     return runtime.borrow(this.rowBytes, (row) => {
-      const ids = Int32Array.from(tokens);
-      runtime.call(c.tl_sequence_append, this.address, ids, ids.length, row, 1);
+      runtime.call(c.tl_sequence_append, this.address, ...ids("tokens", tokens), row, 1);
       return new Float32Array(runtime.copy(row, this.rowBytes));
     });
   }
@@ -170,6 +184,9 @@ export class Sequence extends Handle {
    * @param {number} length
    */
   truncate(length) {
-    this.c.tl_sequence_truncate(this.address, whole("length", length));
+    if (!this.c.tl_sequence_truncate(this.address, whole("length", length))) {
+      const message = `kv_policy has passed ${length} tokens, and cannot go back`;
+      throw new TokenloomError("argument", message);
+    }
   }
 }

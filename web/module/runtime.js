@@ -204,7 +204,7 @@ export class Runtime {
   withOptions(fields, use) {
     const options = this.make(this.c.tl_options_new);
     try {
-      this.call(this.c.tl_options_set_json, options, ...sized(JSON.stringify(fields)));
+      this.call(this.c.tl_options_set_json, options, ...sized("options", json("options", fields)));
       return use(options);
     } finally {
       this.c.tl_options_free(options);
@@ -214,11 +214,43 @@ export class Runtime {
 
 /**
  * Text as the two arguments that C takes for it.
+ * @param {string} name
  * @param {string} text
  */
-export function sized(text) {
+export function sized(name, text) {
+  if (typeof text !== "string") {
+    throw new TokenloomError("argument", `${name} must be a string`);
+  }
   const bytes = encoder.encode(text);
   return [bytes, bytes.length];
+}
+
+/**
+ * JSON.stringify, except that a BigInt keeps its digits, a typed array is a list, and a number that
+ * JSON lacks is refused and not made null.
+ * @param {string} name
+ * @param {unknown} value
+ */
+export function json(name, value) {
+  const mark = `BigInt${Math.random()}:`;
+  /** @type {(key: string, item: any) => unknown} */
+  const replace = (key, item) => {
+    if (typeof item === "number" && !Number.isFinite(item)) {
+      throw new TypeError(`${key || "it"} must be a finite number, not ${item}`);
+    }
+    if (typeof item === "bigint") {
+      return mark + item;
+    }
+    return ArrayBuffer.isView(item) ? Array.from(/** @type {Values} */ (item)) : item;
+  };
+  try {
+    const text = JSON.stringify(value, replace) || "null";
+    return text.replace(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+  } catch (error) {
+    throw error instanceof TypeError
+      ? new TokenloomError("argument", `${name}: ${error.message}`)
+      : error;
+  }
 }
 
 /**
@@ -231,6 +263,19 @@ export function whole(name, value) {
     throw new TokenloomError("argument", `${name} must be an integer from 0 to 2^31 - 1`);
   }
   return value;
+}
+
+/**
+ * Token ids as the two arguments that C takes for them.
+ * @param {string} name
+ * @param {ArrayLike<number>} tokens
+ */
+export function ids(name, tokens) {
+  if (!tokens || typeof tokens !== "object" || !Number.isInteger(tokens.length)) {
+    throw new TokenloomError("argument", `${name} must be a list of token ids`);
+  }
+  const array = Int32Array.from(Array.from(tokens, (id, index) => whole(`${name}[${index}]`, id)));
+  return [array, array.length];
 }
 
 /** Owns an object of the library until `free`. */

@@ -1,7 +1,7 @@
 // tokenloom for JavaScript. After `load`, every call is synchronous, so run models in a worker.
 import { Sampler, Tokenizer, Validator } from "./guide.js";
 import { Model } from "./model.js";
-import { Runtime, sized } from "./runtime.js";
+import { Runtime, json, sized } from "./runtime.js";
 
 export { TokenloomError } from "./runtime.js";
 
@@ -16,7 +16,7 @@ export class Tokenloom {
   /** @param {string} text of a `tokenizer.json`, or of a known tiktoken rank file */
   tokenizer(text) {
     const { runtime } = this;
-    const address = runtime.make(runtime.c.tl_tokenizer_from_text, ...sized(text), 0);
+    const address = runtime.make(runtime.c.tl_tokenizer_from_text, ...sized("text", text), 0);
     return new Tokenizer(runtime, address);
   }
 
@@ -41,8 +41,8 @@ export class Tokenloom {
   /** @param {string | object | boolean} schema or its text */
   validator(schema) {
     const { runtime } = this;
-    const text = typeof schema === "string" ? schema : JSON.stringify(schema);
-    const address = runtime.make(runtime.c.tl_validator_new, ...sized(text), 0);
+    const text = typeof schema === "string" ? schema : json("schema", schema);
+    const address = runtime.make(runtime.c.tl_validator_new, ...sized("schema", text), 0);
     return new Validator(runtime, address, runtime.c.tl_validator_free);
   }
 }

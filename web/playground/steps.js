@@ -1,4 +1,5 @@
 // Generates one output, and says of each step what was wanted, allowed and chosen.
+import { TokenloomError } from "../module/tokenloom.js";
 
 /** @typedef {import("../module/guide.js").Tokenizer} Tokenizer */
 /** @typedef {import("../module/guide.js").GuideState} GuideState */
@@ -34,6 +35,22 @@ const ALLOWED_COUNT = 36;
 const SIGNS = { " ": "\u2423", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
 /**
+ * None for an id that only pads a model's logits.
+ * @param {Tokenizer} tokenizer
+ * @param {number} token
+ */
+function bytesOf(tokenizer, token) {
+  try {
+    return tokenizer.tokenBytes(token);
+  } catch (error) {
+    if (error instanceof TokenloomError) {
+      return new Uint8Array();
+    }
+    throw error;
+  }
+}
+
+/**
  * A token with its spaces and broken characters made visible.
  * @param {Tokenizer} tokenizer
  * @param {number} token
@@ -42,7 +59,7 @@ function label(tokenizer, token) {
   if (tokenizer.endTokens.includes(token)) {
     return "\u2039end\u203a";
   }
-  const bytes = tokenizer.bytes(token);
+  const bytes = bytesOf(tokenizer, token);
   const text = new TextDecoder().decode(bytes).replace(/[ \n\r\t]/g, (sign) => SIGNS[sign]);
   if (text !== "" && !/[\p{C}\ufffd]/u.test(text)) {
     return text;
@@ -132,7 +149,7 @@ export function* steps(tokenizer, score, sampler, limit, state) {
     }
     tokens.push(token);
     isEnd = tokenizer.endTokens.includes(token);
-    const bytes = isEnd ? new Uint8Array() : tokenizer.bytes(token);
+    const bytes = isEnd ? new Uint8Array() : bytesOf(tokenizer, token);
     const text = decoder.decode(bytes, { stream: !isEnd && tokens.length < limit });
     yield { token, text, isEnd, steered, choices };
   }

@@ -92,7 +92,13 @@ function judge(library, job, guide, output) {
   if (job.kind === "schema") {
     const validator = library.validator(job.source);
     try {
-      return validator.check(output.map((step) => step.text).join(""));
+      validator.check(output.map((step) => step.text).join(""));
+      return null;
+    } catch (error) {
+      if (error instanceof TokenloomError && ["invalid", "format"].includes(error.status)) {
+        return error.message;
+      }
+      throw error;
     } finally {
       validator.free();
     }
@@ -148,9 +154,8 @@ async function run(job, report) {
     let score = (/** @type {number[]} */ output) => randomScores(job.seed, output.length);
     let { limit } = job;
     if (opened) {
-      const { model, isChat, logitsAfter } = opened;
-      const messages = [{ role: "user", content: job.prompt }];
-      const prompt = model.promptTokens(isChat ? { messages } : job.prompt);
+      const { model, logitsAfter } = opened;
+      const prompt = model.promptTokens(job.prompt);
       limit = Math.min(limit, model.context - prompt.length);
       score = (output) => logitsAfter([...prompt, ...output]);
     }
