@@ -45,6 +45,6 @@ def test_a_cut_off_file_is_named(tokenloom, models, tmp_path):
 def test_a_name_in_a_file_cannot_command_the_terminal(tokenloom, models, tmp_path):
     content = (models / "llama.gguf").read_bytes()
     path = tmp_path / "hostile.gguf"
-    path.write_bytes(content.replace(b"blk.0.ffn_up.", "\x9b2J\x1b\n_ffn_up".encode()))
+    path.write_bytes(content.replace(b"\0output.weight", "\0\x9b2J\x1b\n.weight".encode()))
     done = tokenloom("inspect", path, "--tensors")
-    assert "\ufffd2J\ufffd\ufffd_ffn_up" in done.stdout + done.stderr
+    assert "\ufffd2J\ufffd\ufffd.weight" in done.stdout

@@ -62,7 +62,7 @@ TEST(each_format_tells_valid_from_invalid) {
     };
     terms *pool = terms_new(NULL);
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        assert_int_not_equal(format_support_of(CASES[i].name), FORMAT_UNDEFINED);
+        assert_true(format_is_defined(CASES[i].name));
         const term strings = format_strings(pool, CASES[i].name);
         for (size_t j = 0; j < COUNT_OF(CASES[i].valid) && CASES[i].valid[j]; j++) {
             if (!has(pool, strings, CASES[i].valid[j])) {
@@ -77,9 +77,9 @@ TEST(each_format_tells_valid_from_invalid) {
     }
     ASSERT_OK(terms_status(pool, &error));
     terms_free(pool);
-    assert_int_equal(format_support_of("color"), FORMAT_UNDEFINED);
-    assert_int_equal(format_support_of("hex"), FORMAT_UNDEFINED);
-    assert_int_equal(format_support_of(""), FORMAT_UNDEFINED);
+    assert_false(format_is_defined("color"));
+    assert_false(format_is_defined("hex"));
+    assert_false(format_is_defined(""));
 }
 
 TEST(dates_are_those_of_the_calendar) {

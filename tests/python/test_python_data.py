@@ -50,8 +50,9 @@ def test_packing_restarts_positions_and_is_undone():
         data.unpack([data.Block([1], [0], [5])], 4, 1)
 
 
-def test_a_block_has_the_fields_of_the_command(command):
-    rows = command("data", "pack", "--block-size=25", lines=[{"ids": ids} for ids in DOCUMENTS])
+def test_a_block_has_the_fields_of_the_command(folder, command):
+    lines = [{"ids": document} for document in DOCUMENTS]
+    rows = command("data", "pack", folder, "--block-size=25", lines=lines)
     names = "input_ids", "position_ids", "document_ids"
     got = [[getattr(block, name) for name in names] for block in data.pack(DOCUMENTS, 25)]
     assert got == [[row[name] for name in names] for row in rows]
