@@ -13,16 +13,24 @@ static volatile sig_atomic_t interrupt_seen;
 static bool catching;
 static int output_failure;  // the errno of the first write that failed
 
+// The bytes of the control character that starts `size` bytes of UTF-8, or 0 if none does.
+static size_t control_size(const char *text, size_t size) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < ' ' || bytes[0] == 0x7F) {
+        return 1;
+    }
+    return bytes[0] == 0xC2 && size > 1 && bytes[1] < 0xA0 ? 2 : 0;
+}
+
 void note(const char *format, ...) {
     char line[2048];
     va_list values;
     va_start(values, format);
     vsnprintf(line, sizeof line, format, values);
     va_end(values);
-    for (char *letter = line; *letter; letter++) {  // quoted input must not break the line
-        if ((unsigned char)*letter < ' ') {
-            *letter = '?';
-        }
+    const size_t size = strlen(line);
+    for (size_t i = 0; i < size; i++) {  // quoted input must not break the line, nor be obeyed
+        memset(line + i, '?', control_size(line + i, size - i));
     }
     fprintf(stderr, "tokenloom: %s\n", line);
 }
@@ -40,15 +48,13 @@ void output_write(const char *text, size_t size) {
 
 static void put_inert(FILE *stream, const char *text, size_t size, const char *kept) {
     for (size_t i = 0; i < size; i++) {
-        const unsigned char byte = (unsigned char)text[i];
-        const bool c0 = (byte < ' ' && !(byte && strchr(kept, byte))) || byte == 0x7F;
-        const bool c1 = byte == 0xC2 && i + 1 < size && (unsigned char)text[i + 1] < 0xA0;
-        if (!c0 && !c1) {
-            fputc(byte, stream);
-        } else if (byte != '\r') {
+        const size_t control = control_size(text + i, size - i);
+        if (control == 0 || (text[i] && strchr(kept, text[i]))) {
+            fputc(text[i], stream);
+        } else if (text[i] != '\r') {
             fputs("\xEF\xBF\xBD", stream);
         }
-        i += c1;
+        i += control == 2;
     }
 }
 

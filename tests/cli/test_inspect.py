@@ -48,3 +48,7 @@ def test_a_name_in_a_file_cannot_command_the_terminal(tokenloom, models, tmp_pat
     path.write_bytes(content.replace(b"\0output.weight", "\0\x9b2J\x1b\n.weight".encode()))
     done = tokenloom("inspect", path, "--tensors")
     assert "\ufffd2J\ufffd\ufffd.weight" in done.stdout
+
+
+def test_a_name_in_a_message_cannot_command_the_terminal(tokenloom):
+    assert "a??2J??b" in tokenloom("inspect", "./a\x9b2J\x1b\x7fb").stderr
