@@ -129,8 +129,8 @@ test("a sampler has a request's defaults, and a BigInt is a seed for both", asyn
 });
 
 test("a sequence that cannot go back says so", async () => {
-  const model = (await start()).model(LLAMA, { kv_policy: "streaming", kv_budget: 32 });
-  const sequence = model.sequence();
+  const model = (await start()).model(LLAMA);
+  const sequence = model.sequence({ kv_policy: "streaming", kv_budget: 32 });
   sequence.append(new Array(200).fill(5));
   assert.throws(() => sequence.truncate(3), refusal("argument", /cannot go back/));
 });

@@ -151,9 +151,15 @@ export class Model extends Handle {
     return next.value;
   }
 
-  /** Starts an empty run of tokens, for callers who choose them. */
-  sequence() {
-    return new Sequence(this, this.runtime.make(this.c.tl_sequence_new, this.engine.address, 0));
+  /**
+   * Starts an empty run of tokens, for callers who choose them.
+   * @param {object} [options] those of a cache policy
+   */
+  sequence(options = {}) {
+    const { runtime, c, engine } = this;
+    const address = runtime.withOptions(options, (given) =>
+      runtime.make(c.tl_sequence_new, engine.address, given));
+    return new Sequence(this, address);
   }
 }
 
