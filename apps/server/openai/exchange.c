@@ -109,12 +109,12 @@ static bool read_body(exchange *self, const body *given, refusal *why) {
     if (tl_model_tokenizer(&self->tokenizer, self->with->model, &error) != TL_OK) {
         return REFUSE_ERROR(why, NULL, &error);
     }
+    const bool generates = !self->only_tokenizes;
     settings options;
     const bool read =
         settings_open(&options, given, self->kind, why) && exchange_pick_adapter(self, &options) &&
         body_boolean(&self->streams, given, "stream", why) && self->kind->open(self, &options) &&
-        (self->only_tokenizes ||
-         (check_logprob_count(self, &options) && make_choices(self, &options)));
+        (!generates || (check_logprob_count(self, &options) && make_choices(self, &options)));
     settings_close(&options);
     return read;
 }
