@@ -59,23 +59,29 @@ static tl_status set_token(tl_chat_template *self, const char *name, json_t *val
     return json_object_set_new(self->special_tokens, name, value) ? FAIL_MEMORY(error) : TL_OK;
 }
 
+static tl_status refuse_token(const char *name, tl_error *error) {
+    return FAIL(error, TL_ERR_FORMAT, "%s: expected a string, or an object with content", name);
+}
+
 static tl_status read_token(tl_chat_template *self, const char *name, json_t *token,
                             tl_error *error) {
     if (json_is_null(token)) {
         json_object_del(self->special_tokens, name);
         return TL_OK;
     }
-    const bool is_list = json_is_array(token);
-    json_t *list = is_list ? json_array() : NULL;
-    TRY(is_list ? set_token(self, name, list, error) : TL_OK);
-    for (size_t i = 0; i < (is_list ? json_array_size(token) : 1); i++) {
-        json_t *spelling = settings_token(is_list ? json_array_get(token, i) : token);
+    if (!json_is_array(token)) {
+        json_t *spelling = settings_token(token);
+        return spelling ? set_token(self, name, json_incref(spelling), error)
+                        : refuse_token(name, error);
+    }
+    json_t *list = json_array();
+    TRY(set_token(self, name, list, error));
+    for (size_t i = 0; i < json_array_size(token); i++) {
+        json_t *spelling = settings_token(json_array_get(token, i));
         if (!spelling) {
-            return FAIL(error, TL_ERR_FORMAT, "%s: expected a string, or an object with content",
-                        name);
+            return refuse_token(name, error);
         }
-        if (is_list ? json_array_append(list, spelling)
-                    : json_object_set(self->special_tokens, name, spelling)) {
+        if (json_array_append(list, spelling) != 0) {
             return FAIL_MEMORY(error);
         }
     }
