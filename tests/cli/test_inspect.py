@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -43,11 +44,13 @@ def test_a_cut_off_file_is_named(tokenloom, models, tmp_path):
 
 
 def test_a_name_in_a_file_cannot_command_the_terminal(tokenloom, models, tmp_path):
-    content = (models / "llama.gguf").read_bytes()
-    path = tmp_path / "hostile.gguf"
-    path.write_bytes(content.replace(b"\0output.weight", "\0\x9b2J\x1b\n.weight".encode()))
-    done = tokenloom("inspect", path, "--tensors")
-    assert "\ufffd2J\ufffd\ufffd.weight" in done.stdout
+    folder = shutil.copytree(models / "gemma3-vision", tmp_path / "hostile")
+    content = (folder / "model.safetensors").read_bytes()
+    name = re.search(rb'vision_tower\.([^"]+)', content)[1]
+    hostile = "\x9b2J\\n".encode().ljust(len(name), b"_")
+    (folder / "model.safetensors").write_bytes(content.replace(name, hostile, 1))
+    done = tokenloom("inspect", folder, "--tensors")
+    assert "vision_tower.\ufffd2J\ufffd_" in done.stdout
 
 
 def test_a_name_in_a_message_cannot_command_the_terminal(tokenloom):
