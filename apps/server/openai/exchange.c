@@ -105,11 +105,11 @@ static bool make_choices(exchange *self, const settings *options) {
 }
 
 static bool read_body(exchange *self, const body *given, refusal *why) {
+    const bool generates = !self->only_tokenizes;
     tl_error error;
     if (tl_model_tokenizer(&self->tokenizer, self->with->model, &error) != TL_OK) {
         return REFUSE_ERROR(why, NULL, &error);
     }
-    const bool generates = !self->only_tokenizes;
     settings options;
     const bool read =
         settings_open(&options, given, self->kind, why) && exchange_pick_adapter(self, &options) &&
