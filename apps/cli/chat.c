@@ -63,7 +63,7 @@ static int save(chat *self, const char *path) {
 
 static int restore(chat *self, const char *path) {
     json_t *messages = NULL;
-    if (transcript_load(&messages, path) != EXIT_DONE) {
+    if (transcript_load(&messages, path, self->session.model) != EXIT_DONE) {
         return EXIT_FAILED;
     }
     note_messages("loaded", json_array_size(messages), "from", path);
@@ -110,6 +110,12 @@ static int show_help(chat *self, const char *path) {
     return EXIT_DONE;
 }
 
+// Windows has only the second. NULL if neither is set.
+static const char *home_folder(void) {
+    const char *home = getenv("HOME");
+    return home && *home ? home : getenv("USERPROFILE");
+}
+
 // Reads a file's name as people type it, or drop it on a terminal: perhaps quoted, or under ~/.
 static int run_action(chat *self, const action *chosen, const char *rest) {
     rest += strspn(rest, BLANKS);
@@ -125,7 +131,7 @@ static int run_action(chat *self, const action *chosen, const char *rest) {
         return FAILURE("%s takes %s", chosen->name,
                        chosen->takes_file ? "the name of a file" : "nothing after it");
     }
-    const char *home = strncmp(rest, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    const char *home = strncmp(rest, "~/", 2) == 0 ? home_folder() : NULL;
     const int skipped = home ? 1 : 0;
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s%.*s", home ? home : "", (int)size - skipped,
@@ -304,10 +310,10 @@ static int run(const arguments *given) {
         return USAGE_ERROR("--n does not apply to chat, which goes on from one answer; use run");
     }
     chat self = {.given = given, .on_terminal = isatty(STDIN_FILENO)};
-    const bool ready = load(&self.session, given) == EXIT_DONE &&
-                       check_model(self.session.model, given) == EXIT_DONE &&
-                       start_from(&self, json_array()) == EXIT_DONE;
-    const int status = ready ? converse(&self) : EXIT_FAILED;
+    int status = load(&self.session, given);
+    status = status == EXIT_DONE ? check_model(self.session.model, given) : status;
+    status = status == EXIT_DONE ? start_from(&self, json_array()) : status;
+    status = status == EXIT_DONE ? converse(&self) : status;
     json_decref(self.messages);
     unload(&self.session);
     return status;

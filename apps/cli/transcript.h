@@ -4,10 +4,12 @@
 
 #include <jansson.h>
 
+#include "tokenloom/model.h"
+
 // Replaces the file in one step, so that a failure leaves the old one whole.
 int transcript_save(const json_t *messages, const char *path);
 
 // The caller calls json_decref on the array of checked messages.
-int transcript_load(json_t **messages, const char *path);
+int transcript_load(json_t **messages, const char *path, const tl_model *model);
 
 #endif

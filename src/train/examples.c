@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/tokens.h"
+#include "chat/conversation.h"
 #include "chat/prompt.h"
 #include "decode/turn.h"
 #include "model/text.h"
@@ -116,6 +117,7 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
         const json_t *message = json_array_get(json_object_get(line, "messages"), i);
         made = json_array_append_new(messages, json_deep_copy(message)) == 0;
     }
+    made = made && conversation_tidy(messages, NULL) == TL_OK;
     jinja_output text = {0};
     tl_status status =
         made ? turn_fit_recorded(variables, self->model, end == WITH_ANSWER, self->error)

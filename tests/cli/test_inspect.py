@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -40,3 +41,17 @@ def test_a_cut_off_file_is_named(tokenloom, models, tmp_path):
     assert (done.returncode, done.stdout) == (1, "")
     assert "half.gguf" in done.stderr
     assert "incomplete" in done.stderr
+
+
+def test_a_name_in_a_file_cannot_command_the_terminal(tokenloom, models, tmp_path):
+    folder = shutil.copytree(models / "gemma3-vision", tmp_path / "hostile")
+    content = (folder / "model.safetensors").read_bytes()
+    name = re.search(rb'vision_tower\.([^"]+)', content)[1]
+    hostile = "\x9b2J\\n".encode().ljust(len(name), b"_")
+    (folder / "model.safetensors").write_bytes(content.replace(name, hostile, 1))
+    done = tokenloom("inspect", folder, "--tensors")
+    assert "vision_tower.\ufffd2J\ufffd_" in done.stdout
+
+
+def test_a_name_in_a_message_cannot_command_the_terminal(tokenloom):
+    assert "a??2J??b" in tokenloom("inspect", "./a\x9b2J\x1b\x7fb").stderr

@@ -19,12 +19,12 @@ DOCUMENTS = [list(range(10, 70)), list(range(100, 117)), [20, 21, 22]]
 )
 def test_a_corruption_is_the_commands_and_is_undone(model, folder, command, objective, settings):
     corrupter = data.Corrupter(objective, model.tokenizer, **settings)
-    random = tokenloom.Random(7)
+    random = tokenloom.Random(2**63 - 1)
     examples = [corrupter.corrupt(document, random) for document in DOCUMENTS]
     assert [corrupter.restore(example) for example in examples] == DOCUMENTS
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     lines = [{"ids": document} for document in DOCUMENTS]
-    expected = command("data", objective, folder, "--seed=7", *flags, lines=lines)
+    expected = command("data", objective, folder, f"--seed={random.seed}", *flags, lines=lines)
     assert examples == [data.Example(row["input_ids"], row.get("labels", [])) for row in expected]
 
 
@@ -48,3 +48,11 @@ def test_packing_restarts_positions_and_is_undone():
     assert (data.pack([], 4), data.unpack([], 4, 0)) == ([], [])
     with pytest.raises(tokenloom.FormatError):
         data.unpack([data.Block([1], [0], [5])], 4, 1)
+
+
+def test_a_block_has_the_fields_of_the_command(folder, command):
+    lines = [{"ids": document} for document in DOCUMENTS]
+    rows = command("data", "pack", folder, "--block-size=25", lines=lines)
+    names = "input_ids", "position_ids", "document_ids"
+    got = [[getattr(block, name) for name in names] for block in data.pack(DOCUMENTS, 25)]
+    assert got == [[row[name] for name in names] for row in rows]

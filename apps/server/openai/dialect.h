@@ -57,6 +57,8 @@ struct exchange {
     bool streams;
     bool streams_usage;
     bool echoes;
+    json_int_t alternatives;         // listed beside each token's score; -1 if there are no scores
+    json_int_t prompt_alternatives;  // with an echo, the same for the body's `prompt_logprobs`
     bool out_of_memory;
     const char *model_name;  // the service's, or that of the adapter that the body picks
     json_t *kept;  // of the body: a completion's prompts, or the fields that a response repeats
@@ -65,14 +67,20 @@ struct exchange {
     size_t request_count;
     choice *choices;
     size_t choice_count;
+
+    // For exchange_tokenize, in place of the requests and the choices.
+    bool only_tokenizes;
+    tl_token *tokens;
+    size_t token_count;
 };
 
 // The options of an exchange while its body is read.
 typedef struct settings {
     const body *given;
     tl_options *options;
-    json_t *chosen;       // by name, the JSON text of each option that has been set
-    size_t copied_bytes;  // of those that each choice keeps for itself
+    json_t *chosen;          // by name, the JSON text of each option that has been set
+    size_t copied_bytes;     // of those that each choice keeps for itself
+    bool declines_logprobs;  // so the service's default does not apply
     refusal *why;
 } settings;
 
@@ -139,9 +147,7 @@ bool exchange_pick_adapter(exchange *self, settings *options);
 
 bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind kind,
                          const void *prompt, size_t size);
-
-// Puts OpenAI's messages in the form that templates expect, and adds them as a prompt.
-bool exchange_add_messages(exchange *self, const settings *options, json_t *messages);
+bool exchange_add_messages(exchange *self, const settings *options, const json_t *messages);
 
 // Appends `value`, which it takes over, to `list`.
 void exchange_append(exchange *self, json_t *list, json_t *value);
@@ -186,8 +192,5 @@ void chunks_end(const exchange *self, const char *object, const refusal *failure
 
 // Takes `stream_options`.
 bool chunks_read_options(exchange *self, const settings *options);
-
-// NULL if there is none of that name.
-const tl_option_info *option_named(const char *name);
 
 #endif

@@ -46,37 +46,19 @@ bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind
     return true;
 }
 
-// Clients send back the messages that they got, nulls and all, and templates test for a field by
-// its presence. Few templates know the role "developer", and some would drop such a message.
-static bool tidy_message(json_t *message) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    void *next = NULL;
-    json_object_foreach_safe(message, next, name, value) {
-        const bool no_calls = json_is_array(value) && json_array_size(value) == 0;
-        if (strcmp(name, "content") != 0 && (json_is_null(value) || no_calls)) {
-            json_object_del(message, name);
-        }
+static bool add_conversation(exchange *self, const settings *options, const char *json) {
+    if (!self->only_tokenizes) {
+        return exchange_add_prompt(self, options, TL_PROMPT_MESSAGES, json, strlen(json));
     }
-    const json_t *role = json_object_get(message, "role");
-    const json_t *content = json_object_get(message, "content");
-    if (is_word(role, "assistant") && (!content || json_is_null(content)) &&
-        !json_object_get(message, "tool_calls")) {
-        return json_object_set_new(message, "content", json_string("")) == 0;
-    }
-    return !is_word(role, "developer") ||
-           json_object_set_new(message, "role", json_string("system")) == 0;
+    tl_error error;
+    return tl_model_encode_messages(&self->tokens, &self->token_count, self->with->model, json,
+                                    strlen(json), options->options, &error) == TL_OK ||
+           REFUSE_ERROR(options->why, NULL, &error);
 }
 
-bool exchange_add_messages(exchange *self, const settings *options, json_t *messages) {
-    bool tidy = true;
-    for (size_t i = 0; i < json_array_size(messages) && tidy; i++) {
-        tidy = tidy_message(json_array_get(messages, i));
-    }
-    char *json = tidy ? json_dumps(messages, JSON_COMPACT) : NULL;
-    const bool added =
-        json ? exchange_add_prompt(self, options, TL_PROMPT_MESSAGES, json, strlen(json))
-             : REFUSE_MEMORY(options->why);
+bool exchange_add_messages(exchange *self, const settings *options, const json_t *messages) {
+    char *json = json_dumps(messages, JSON_COMPACT);
+    const bool added = json ? add_conversation(self, options, json) : REFUSE_MEMORY(options->why);
     free(json);
     return added;
 }
@@ -109,7 +91,8 @@ static bool make_choices(exchange *self, const settings *options) {
         return REFUSE_MEMORY(options->why);
     }
     self->choice_count = self->request_count * each;
-    const bool scored = settings_integer(options, "logprobs", -1) >= 0;
+    self->alternatives = settings_integer(options, "logprobs", -1);
+    const bool scored = self->alternatives >= 0;
     for (size_t i = 0; i < self->choice_count; i++) {
         self->choices[i].sequence = tl_request_sequence(self->requests[i / each], i % each);
         self->choices[i].scores = scored ? json_array() : NULL;
@@ -122,6 +105,7 @@ static bool make_choices(exchange *self, const settings *options) {
 }
 
 static bool read_body(exchange *self, const body *given, refusal *why) {
+    const bool generates = !self->only_tokenizes;
     tl_error error;
     if (tl_model_tokenizer(&self->tokenizer, self->with->model, &error) != TL_OK) {
         return REFUSE_ERROR(why, NULL, &error);
@@ -130,7 +114,7 @@ static bool read_body(exchange *self, const body *given, refusal *why) {
     const bool read =
         settings_open(&options, given, self->kind, why) && exchange_pick_adapter(self, &options) &&
         body_boolean(&self->streams, given, "stream", why) && self->kind->open(self, &options) &&
-        check_logprob_count(self, &options) && make_choices(self, &options);
+        (!generates || (check_logprob_count(self, &options) && make_choices(self, &options)));
     settings_close(&options);
     return read;
 }
@@ -157,6 +141,15 @@ bool exchange_open(exchange **out, const service *with, const dialect *kind, con
     }
     *out = self;
     return true;
+}
+
+bool exchange_tokenize(tl_token **tokens, size_t *count, const service *with, const body *given,
+                       refusal *why) {
+    exchange self = {.with = with, .kind = &CHAT_DIALECT, .only_tokenizes = true};
+    const bool read = read_body(&self, given, why);
+    *tokens = self.tokens;
+    *count = self.token_count;
+    return read;
 }
 
 void exchange_free(exchange *self) {
@@ -206,14 +199,28 @@ usage exchange_usage(const exchange *self) {
     return sum;
 }
 
+// A new reference, or NULL if they were not asked for. An echo may have had more computed.
+static json_t *prompt_scores(const exchange *self, json_t *result) {
+    json_t *scores = json_object_get(result, "prompt_logprobs");
+    if (self->echoes && self->prompt_alternatives < 0) {
+        return NULL;
+    }
+    for (size_t i = 0; self->echoes && i < json_array_size(scores); i++) {
+        json_t *top = json_object_get(json_array_get(scores, i), "top");
+        while (json_array_size(top) > (size_t)self->prompt_alternatives) {
+            json_array_remove(top, json_array_size(top) - 1);
+        }
+    }
+    return json_incref(scores);
+}
+
 // Gives each choice of request `index` what is left of its result object.
 static bool read_details(exchange *self, size_t index) {
     char *json = NULL;
     tl_request_result(&json, self->requests[index], NULL);
     json_t *result = json ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
     tl_free(json);
-    json_t *of_prompt =
-        self->echoes ? NULL : json_incref(json_object_get(result, "prompt_logprobs"));
+    json_t *of_prompt = prompt_scores(self, result);
     json_object_del(result, "prompt_logprobs");
     const size_t each = self->choice_count / self->request_count;
     bool read = result != NULL;

@@ -36,7 +36,7 @@ typedef struct origin {
 typedef struct schema_source {
     const char *name;
     bool relax;
-    normalize_report *report;
+    interner *notes;
     tl_error *error;
     tl_status status;
     arena memory;
@@ -70,7 +70,7 @@ void source_note(schema_source *self, const char *topic, origin about, const cha
 void source_ignore(schema_source *self, const char *keyword);
 void source_note_ignored(schema_source *self);
 
-// places.c. Those that give a place give NULL after a failure.
+// source.c. Those that give a place give NULL after a failure.
 
 // Finds all ids and anchors.
 place *source_scan(schema_source *self, json_t *root);
