@@ -19,6 +19,7 @@
 #include "base/sizes.h"
 #include "base/system.h"
 
+#define TEMPORARY ".tokenloom-"
 #define FAIL_SYSTEM(error, path) FAIL((error), TL_ERR_IO, "%s: %s", (path), strerror(errno))
 
 bool disk_has_file(const char *path, uint64_t size) {
@@ -95,7 +96,8 @@ static tl_status name_temporary(char name[PATH_MAX], const char *path, tl_error 
     while (folder_size > 0 && !strchr(PATH_SEPARATORS, path[folder_size - 1])) {
         folder_size--;
     }
-    if (snprintf(name, PATH_MAX, "%.*s.%016" PRIx64, folder_size, path, unique) >= PATH_MAX) {
+    if (snprintf(name, PATH_MAX, "%.*s" TEMPORARY "%016" PRIx64, folder_size, path, unique) >=
+        PATH_MAX) {
         errno = ENAMETOOLONG;
         return FAIL_SYSTEM(error, path);
     }
@@ -250,6 +252,22 @@ tl_status disk_walk(const char *folder, disk_visitor visit, void *user, tl_error
         return TL_OK;
     }
     return walk_below(path, strlen(path), visit, user, error);
+}
+
+void disk_remove_temporaries(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const bool is_ours = strncmp(entry->d_name, TEMPORARY, strlen(TEMPORARY)) == 0;
+        char *inner = is_ours ? path_join(path, entry->d_name) : NULL;
+        if (inner) {
+            unlink(inner);
+        }
+        free(inner);
+    }
+    closedir(folder);
 }
 
 tl_status disk_try_lock(int *lock, const char *path, tl_error *error) {

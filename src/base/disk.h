@@ -66,6 +66,10 @@ tl_status disk_fill(const char *path, disk_filler fill, void *user, tl_error *er
 typedef tl_status (*disk_folder_filler)(void *user, const char *folder, tl_error *error);
 tl_status disk_fill_folder(const char *path, disk_folder_filler fill, void *user, tl_error *error);
 
+// Removes the files that these left in the folder `path` when their process was killed. The caller
+// holds a lock that keeps other writers out.
+void disk_remove_temporaries(const char *path);
+
 // Fails if no file can be made beside `path`.
 tl_status disk_check_writable(const char *path, tl_error *error);
 

@@ -141,6 +141,7 @@ tl_status run_folder_open(run_folder *out, const char *path, json_t *settings, o
     if (out->lock < 0) {
         return FAIL(error, TL_ERR_IO, "%s: another run is using this folder", path);
     }
+    disk_remove_temporaries(path);
     const bool has_record = holds(path, RUN_RECORD);
     if (!has_record && !holds(path, RUN_CHECKPOINT)) {
         return TL_OK;
