@@ -144,7 +144,7 @@ static int load_and_work(batch *self, const arguments *given) {
 static int open_and_work(batch *self, const arguments *given, const char *out_path,
                          output_mode mode) {
     const char *in_path = given->operands[1] ? given->operands[1] : "-";
-    int status = batch_input_open(&self->input, in_path, self->setup.plain);
+    int status = batch_input_open(&self->input, in_path, "request", self->setup.plain);
     if (status == EXIT_DONE) {
         status = batch_output_open(&self->output, out_path, mode, &self->input);
         status = status == EXIT_DONE ? load_and_work(self, given) : status;

@@ -16,9 +16,6 @@
 
 enum { WAIT_MS = 100, ENCODING_BYTES = 4 };
 
-static const char TOO_LONG[] = "a request is limited to 16 MiB";
-_Static_assert(INPUT_LIMIT_MIB == 16, "TOO_LONG names the limit");
-
 static bool is_one_of(char byte, const char *set) {
     return byte != '\0' && strchr(set, byte);
 }
@@ -48,7 +45,10 @@ static input_form form_of(const batch_input *self) {
 static int settle_form(batch_input *self) {
     const char *start = self->chunk;
     const size_t seen = self->filled < ENCODING_BYTES ? self->filled : ENCODING_BYTES;
-    if (!strncmp(start, "\xFF\xFE", 2) || !strncmp(start, "\xFE\xFF", 2) || strlen(start) < seen) {
+    if (input_check_start(start, self->plain, self->name) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    if (strlen(start) < seen) {
         return input_check(start, seen, self->name);
     }
     self->form = form_of(self);
@@ -79,9 +79,13 @@ static int read_more(batch_input *self) {
     return self->form == FORM_UNKNOWN ? settle_form(self) : EXIT_DONE;
 }
 
-int batch_input_open(batch_input *out, const char *path, bool plain) {
+int batch_input_open(batch_input *out, const char *path, const char *item, bool plain) {
     const bool is_stdin = strcmp(path, "-") == 0;
-    *out = (batch_input){.name = is_stdin ? "stdin" : path, .plain = plain, .line = 1};
+    *out = (batch_input){.name = is_stdin ? "stdin" : path,
+                         .item = item,
+                         .plain = plain,
+                         .limit = INPUT_LIMIT,
+                         .line = 1};
     out->descriptor = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY);
     if (out->descriptor < 0 || fstat(out->descriptor, &out->file) != 0) {
         return FAILURE("%s: %s", out->name, strerror(errno));
@@ -102,7 +106,7 @@ static void keep(batch_input *self, char byte) {
         self->first_line = self->line;
         self->text.size = 0;
     }
-    self->too_long = self->text.size == INPUT_LIMIT;
+    self->too_long = self->text.size == self->limit;
     if (!self->too_long) {
         text_add_bytes(&self->text, &byte, 1);
     }
@@ -164,8 +168,21 @@ static uint64_t hash_of(const char *text, size_t size) {
     return hash;
 }
 
+static const char *describe_fault(batch_input *self) {
+    if (self->too_long) {
+        snprintf(self->fault, sizeof self->fault, "a %s is limited to %zu MiB", self->item,
+                 self->limit >> 20);
+    } else if (self->depth > 0) {
+        snprintf(self->fault, sizeof self->fault, "the input ends before this %s is closed",
+                 self->item);
+    } else {
+        return "the input ends before its array is closed";
+    }
+    return self->fault;
+}
+
 // False if the record is blank. Files that were joined have a BOM where each began.
-static bool hand_over(batch_input *self, record *out, const char *fault) {
+static bool hand_over(batch_input *self, record *out, bool cut) {
     text_add_bytes(&self->text, "", 1);
     if (self->text.failed) {
         return false;
@@ -174,7 +191,7 @@ static bool hand_over(batch_input *self, record *out, const char *fault) {
     out->size = self->text.size - 1 - (size_t)(out->text - self->text.data);
     out->line = self->first_line;
     out->end = self->offset + self->used;
-    out->fault = self->too_long ? TOO_LONG : fault;
+    out->fault = self->too_long || cut ? describe_fault(self) : NULL;
     snprintf(out->stamp, sizeof out->stamp, "{\"line\": %zu, \"input_hash\": \"%016" PRIx64 "\"",
              out->line, hash_of(out->text, out->size));
     self->first_line = 0;
@@ -187,16 +204,15 @@ static bool hand_over_rest(batch_input *self, record *out) {
     if (cut && self->first_line == 0) {
         keep(self, ' ');
     }
-    const char *fault = self->depth > 0 ? "the input ends before this request is closed"
-                                        : "the input ends before its array is closed";
+    const bool found = self->first_line > 0 && hand_over(self, out, cut);
     self->form = FORM_LINES;
     self->depth = 0;
-    return self->first_line > 0 && hand_over(self, out, cut ? fault : NULL);
+    return found;
 }
 
 static bool find_record(batch_input *self, record *out) {
     while (self->form != FORM_UNKNOWN && self->used < self->filled) {
-        if (take(self, self->chunk[self->used++]) && hand_over(self, out, NULL)) {
+        if (take(self, self->chunk[self->used++]) && hand_over(self, out, false)) {
             return true;
         }
     }

@@ -1,5 +1,5 @@
-// A batch's input, cut into records as it arrives. A function that gives an exit status also says
-// what went wrong.
+// A file of requests or documents, cut into records as it arrives. A function that gives an exit
+// status also says what went wrong.
 #ifndef CLI_BATCH_INPUT_H
 #define CLI_BATCH_INPUT_H
 
@@ -8,7 +8,7 @@
 
 #include "openai/text.h"
 
-enum { CHUNK_SIZE = 1 << 16, STAMP_SIZE = 96 };
+enum { CHUNK_SIZE = 1 << 16, STAMP_SIZE = 96, FAULT_SIZE = 64 };
 
 // One request as it was written. It lasts until the next is read.
 typedef struct record {
@@ -29,6 +29,8 @@ typedef enum input_form {
 
 typedef struct batch_input {
     const char *name;
+    const char *item;  // what a fault calls a record, such as "request"
+    size_t limit;      // of a record's bytes; the caller may raise it
     struct stat file;
     int descriptor;
     input_form form;
@@ -50,12 +52,13 @@ typedef struct batch_input {
     bool too_long;
     bool quoted;
     bool escaped;
+    char fault[FAULT_SIZE];
 } batch_input;
 
 typedef enum input_event { INPUT_RECORD, INPUT_PENDING, INPUT_END, INPUT_FAILED } input_event;
 
 // `path` is "-" for stdin. The caller closes it either way.
-int batch_input_open(batch_input *out, const char *path, bool plain);
+int batch_input_open(batch_input *out, const char *path, const char *item, bool plain);
 void batch_input_close(batch_input *self);
 
 // Gives INPUT_PENDING if no whole record has come; with `wait`, only after a short while.

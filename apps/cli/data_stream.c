@@ -8,7 +8,6 @@
 
 #include "batch_output.h"
 #include "console.h"
-#include "input.h"
 
 // The tokens that the tokenizer adds have no bytes of the text.
 static int find_frame(data_stream *self, bool ends) {
@@ -55,7 +54,7 @@ int data_stream_open(data_stream *out, const arguments *given, bool ends) {
     }
     const char *path = given->operands[1] ? given->operands[1] : "-";
     batch_output standard;  // opened only to refuse a stdout that is the input
-    int status = batch_input_open(&out->input, path, plain);
+    int status = batch_input_open(&out->input, path, "document", plain);
     if (status == EXIT_DONE) {
         status = batch_output_open(&standard, NULL, OUTPUT_NEW, &out->input);
     }
@@ -116,11 +115,8 @@ static int take_object(const data_stream *self, const json_t *object, document_h
 static int take_record(data_stream *self, const record *line, document_handler *handle,
                        void *context) {
     snprintf(self->place, sizeof self->place, "%.400s: line %zu", self->input.name, line->line);
-    if (line->fault && line->size + strlen("\xEF\xBB\xBF") >= INPUT_LIMIT) {
-        return FAILURE("%s: a document is limited to %d MiB", self->place, INPUT_LIMIT_MIB);
-    }
     if (line->fault) {
-        return FAILURE("%s: the input ends before its JSON is closed", self->place);
+        return FAILURE("%s: %s", self->place, line->fault);
     }
     if (self->input.plain) {
         json_t *checked = json_stringn(line->text, line->size);

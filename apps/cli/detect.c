@@ -79,20 +79,16 @@ static int read_vocabulary(job *self) {
     return status;
 }
 
-// Undoes what saving a text adds: a BOM, carriage returns, and blank lines around it.
+// Undoes what saving a text adds: blank lines around it, and CR as the end of a line.
 static size_t tidy(char *text) {
-    const char *from = input_after_bom(text);
+    const char *from = text;
     size_t blank = strspn(from, WHITE_SPACE);
     while (blank > 0 && !strchr("\r\n", from[blank - 1])) {
         blank--;
     }
     size_t size = 0;
     for (from += blank; *from; from++) {
-        if (*from != '\r') {
-            text[size++] = *from;
-        } else if (from[1] != '\n') {
-            text[size++] = '\n';
-        }
+        text[size++] = (char)(*from == '\r' ? '\n' : *from);
     }
     while (size > 0 && strchr(WHITE_SPACE, text[size - 1])) {
         size--;
@@ -118,7 +114,7 @@ static int encode(job *self) {
 static int read_tokens(job *self) {
     const char *path = self->given->operands[1] ? self->given->operands[1] : "-";
     self->source = strcmp(path, "-") == 0 ? "stdin" : path;
-    if (input_read(&self->text, path) != EXIT_DONE) {
+    if ((self->reads_ids ? input_read : input_read_prose)(&self->text, path) != EXIT_DONE) {
         return EXIT_FAILED;
     }
     return self->reads_ids ? ids_from_text(&self->ids, self->text, strlen(self->text), self->source)

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "input.h"
 #include "vocabulary.h"
 
 enum { MOST_FIELDS = 12 };
@@ -181,7 +182,7 @@ static json_t *reply_to(guide_session *self, json_t *request, tl_error *error) {
 }
 
 static int answer_line(guide_session *self, const char *line, size_t size) {
-    const size_t start = strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t start = (size_t)(input_after_bom(line) - line);
     if (start + strspn(line + start, " \t\r\n") == size) {
         return EXIT_DONE;
     }

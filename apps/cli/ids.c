@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "input.h"
 
 #define SEPARATORS " \t\r\n,[]"
 
@@ -16,7 +17,7 @@ int ids_from_text(id_list *out, const char *text, size_t size, const char *place
     if (!out->items) {
         return FAILURE("out of memory");
     }
-    const char *at = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    const char *at = input_after_bom(text);
     while ((at += strspn(at, SEPARATORS)) < text + size) {
         const size_t length = strcspn(at, SEPARATORS);
         const bool digits = length > 0 && strspn(at, "0123456789") == length;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "console.h"
@@ -18,9 +19,30 @@ static bool is_utf8(const char *text, size_t size) {
     return valid;
 }
 
-int input_check(const char *text, size_t size, const char *source) {
-    if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0) {
+static bool starts_with(const char *text, const char *start) {
+    return strncasecmp(text, start, strlen(start)) == 0;
+}
+
+int input_check_start(const char *start, bool is_prose, const char *source) {
+    static const char POINTER[] = "version https://git-lfs.github.com/spec/v1";
+    if (starts_with(start, "\xFF\xFE") || starts_with(start, "\xFE\xFF")) {
         return FAILURE("%s: it is UTF-16 text; save it as UTF-8", source);
+    }
+    if (starts_with(start, POINTER) && strcspn(start, "\r\n") == strlen(POINTER)) {
+        return FAILURE("%s: it is a Git LFS pointer; run `git lfs pull` to get the real file",
+                       source);
+    }
+    start = input_after_bom(start);
+    start += strspn(start, " \t\r\n");
+    if (!is_prose && (starts_with(start, "<!doctype html") || starts_with(start, "<html"))) {
+        return FAILURE("%s: it is a web page; download the raw file instead", source);
+    }
+    return EXIT_DONE;
+}
+
+static int check_text(const char *text, size_t size, bool is_prose, const char *source) {
+    if (input_check_start(text, is_prose, source) != EXIT_DONE) {
+        return EXIT_FAILED;
     }
     if (strlen(text) < size) {
         return FAILURE("%s: it holds NUL bytes, as binary data or UTF-16 does; give UTF-8 text",
@@ -37,12 +59,16 @@ int input_check(const char *text, size_t size, const char *source) {
     return EXIT_DONE;
 }
 
+int input_check(const char *text, size_t size, const char *source) {
+    return check_text(text, size, true, source);
+}
+
 const char *input_after_bom(const char *text) {
     return text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
 }
 
 // `text` has room for INPUT_LIMIT + 1 bytes.
-static int read_stream(char *text, FILE *stream, const char *source) {
+static int read_stream(char *text, FILE *stream, bool is_prose, const char *source) {
     const size_t size = fread(text, 1, INPUT_LIMIT + 1, stream);
     if (ferror(stream)) {
         return FAILURE("%s: %s", source, strerror(errno));
@@ -51,30 +77,48 @@ static int read_stream(char *text, FILE *stream, const char *source) {
         return FAILURE("%s: input is limited to %d MiB", source, INPUT_LIMIT_MIB);
     }
     text[size] = '\0';
-    return input_check(text, size, source);
+    return check_text(text, size, is_prose, source);
 }
 
-static int read_source(char *text, const char *path) {
+static int read_source(char *text, const char *path, bool is_prose) {
     if (strcmp(path, "-") == 0) {
-        return read_stream(text, stdin, "stdin");
+        return read_stream(text, stdin, is_prose, "stdin");
     }
     FILE *file = fopen(path, "rb");
     if (!file) {
         return FAILURE("%s: %s", path, strerror(errno));
     }
-    const int status = read_stream(text, file, path);
+    const int status = read_stream(text, file, is_prose, path);
     fclose(file);
     return status;
 }
 
-int input_read(char **text, const char *path) {
+static int read_whole(char **text, const char *path, bool is_prose) {
     *text = calloc(INPUT_LIMIT + 1, 1);  // takes no memory until it is written
-    const int status = *text ? read_source(*text, path) : FAILURE("out of memory");
+    const int status = *text ? read_source(*text, path, is_prose) : FAILURE("out of memory");
     if (status != EXIT_DONE) {
         free(*text);
         *text = NULL;
     }
     return status;
+}
+
+int input_read(char **text, const char *path) {
+    return read_whole(text, path, false);
+}
+
+int input_read_prose(char **text, const char *path) {
+    if (read_whole(text, path, true) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    char *end = *text;
+    for (const char *next = input_after_bom(*text); *next; next++) {
+        if (next[0] != '\r' || next[1] != '\n') {
+            *end++ = *next;
+        }
+    }
+    *end = '\0';
+    return EXIT_DONE;
 }
 
 // Under nohup, stdin is open for writing only.

@@ -10,8 +10,14 @@ enum { INPUT_LIMIT_MIB = 16, INPUT_LIMIT = INPUT_LIMIT_MIB << 20 };
 // Reads a whole file, or stdin for "-", as UTF-8 without NULs. The caller frees `*text`.
 int input_read(char **text, const char *path);
 
+// The same for text without a syntax, which may be a web page. Drops a BOM and the CR of each CRLF.
+int input_read_prose(char **text, const char *path);
+
 // Refuses what is not such text. `text` has a NUL after its `size` bytes.
 int input_check(const char *text, size_t size, const char *source);
+
+// Refuses what came in place of the input, by its first bytes, which a NUL follows.
+int input_check_start(const char *start, bool is_prose, const char *source);
 
 const char *input_after_bom(const char *text);
 

@@ -285,14 +285,8 @@ static int measure(measurement *self, const arguments *given, const char *text) 
     return status == EXIT_DONE ? report(self, flag_text(given, "json") != NULL) : status;
 }
 
-// Drops what only an editor put there: a BOM, the CR of each CRLF, and the closing newlines.
-static void clean(char *text) {
-    char *end = text;
-    for (const char *next = input_after_bom(text); *next; next++) {
-        if (next[0] != '\r' || next[1] != '\n') {
-            *end++ = *next;
-        }
-    }
+static void drop_closing_newlines(char *text) {
+    char *end = text + strlen(text);
     while (end > text && end[-1] == '\n') {
         end--;
     }
@@ -314,9 +308,9 @@ static int run(const arguments *given) {
         return USAGE_ERROR("--kv-policy %s compresses a prompt; give its length as --skip", policy);
     }
     char *text = NULL;
-    int status = input_read(&text, given->operands[1]);
+    int status = input_read_prose(&text, given->operands[1]);
     if (status == EXIT_DONE) {
-        clean(text);
+        drop_closing_newlines(text);
         status = measure(&self, given, text);
     }
     for (size_t m = 0; m < self.model_count; m++) {

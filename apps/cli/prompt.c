@@ -8,25 +8,20 @@
 #include "console.h"
 #include "input.h"
 
-// Drops a BOM, the CR of each CRLF, and the newline that ends the last line.
-static void tidy(char *text) {
-    char *end = text;
-    for (const char *next = input_after_bom(text); *next; next++) {
-        if (next[0] != '\r' || next[1] != '\n') {
-            *end++ = *next;
-        }
+static void drop_last_newline(char *text) {
+    const size_t size = strlen(text);
+    if (size > 0 && text[size - 1] == '\n') {
+        text[size - 1] = '\0';
     }
-    end -= end > text && end[-1] == '\n';
-    *end = '\0';
 }
 
 static int join(char **text, const char *argument, const char *path) {
     char *rest = NULL;
     if (path) {
-        if (input_read(&rest, path) != EXIT_DONE) {
+        if (input_read_prose(&rest, path) != EXIT_DONE) {
             return EXIT_FAILED;
         }
-        tidy(rest);
+        drop_last_newline(rest);
     }
     const char *gap = *argument && rest && *rest ? "\n\n" : "";
     const bool joined = asprintf(text, "%s%s%s", argument, gap, rest ? rest : "") >= 0;

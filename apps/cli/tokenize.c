@@ -5,11 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "batch_input.h"
 #include "console.h"
 #include "ids.h"
+#include "input.h"
 #include "vocabulary.h"
 
-enum { INPUT_LIMIT = 1 << 30, FIRST_CAPACITY = 1 << 16 };
+enum { TEXT_LIMIT = 1 << 30, FIRST_CAPACITY = 1 << 16 };
 
 typedef struct job {
     const tl_tokenizer *tokenizer;
@@ -101,14 +103,13 @@ static int answer_object(const job *self, const json_t *request) {
     return status;
 }
 
-static int answer_line(const job *self, const char *line, size_t size) {
-    const size_t start = strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    if (start + strspn(line + start, " \t\r\n") == size) {
-        return EXIT_DONE;
+static int answer_line(job *self, const record *line) {
+    snprintf(self->place, sizeof self->place, "stdin: line %zu", line->line);
+    if (line->fault) {
+        return FAILURE("%s: %s", self->place, line->fault);
     }
     json_error_t cause;
-    const size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL;
-    json_t *request = json_loadb(line + start, size - start, flags, &cause);
+    json_t *request = json_loadb(line->text, line->size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &cause);
     if (!request) {
         return FAILURE("%s, column %d: %s", self->place, cause.column, cause.text);
     }
@@ -118,9 +119,7 @@ static int answer_line(const job *self, const char *line, size_t size) {
     return status;
 }
 
-// Reads up to and including the byte `last`, or to the end if that is EOF.
-static int read_input(text *out, int last, const char *place) {
-    out->size = 0;
+static int read_input(text *out, const char *place) {
     for (int byte = 0;; out->data[out->size++] = (char)byte) {
         if (out->size == out->capacity) {
             const size_t capacity = out->capacity > 0 ? 2 * out->capacity : FIRST_CAPACITY;
@@ -130,23 +129,28 @@ static int read_input(text *out, int last, const char *place) {
             }
             *out = (text){grown, out->size, capacity};
         }
-        if (byte == last || (byte = getchar_unlocked()) == EOF) {
+        if ((byte = getchar_unlocked()) == EOF) {
             out->data[out->size] = '\0';
             return ferror(stdin) ? FAILURE("%s: %s", place, strerror(errno)) : EXIT_DONE;
         }
-        if (out->size == INPUT_LIMIT) {
+        if (out->size == TEXT_LIMIT) {
             return FAILURE("%s: the input is past the limit of 1 GiB", place);
         }
     }
 }
 
-static int answer_lines(job *self, text *line) {
-    int status = EXIT_DONE;
-    for (size_t number = 1; status == EXIT_DONE && !feof(stdin) && !output_is_closed(); number++) {
-        snprintf(self->place, sizeof self->place, "stdin: line %zu", number);
-        status = read_input(line, '\n', self->place);
-        status = status == EXIT_DONE ? answer_line(self, line->data, line->size) : status;
+static int answer_lines(job *self) {
+    batch_input input;
+    int status = batch_input_open(&input, "-", "line", false);
+    input.limit = TEXT_LIMIT;
+    input_event event = INPUT_PENDING;
+    while (status == EXIT_DONE && event != INPUT_END && !output_is_closed()) {
+        record line;
+        event = batch_input_next(&input, &line, true);
+        status = event == INPUT_FAILED ? EXIT_FAILED : EXIT_DONE;
+        status = event == INPUT_RECORD ? answer_line(self, &line) : status;
     }
+    batch_input_close(&input);
     return status;
 }
 
@@ -155,9 +159,15 @@ static int answer_input(job *self, const char *argument) {
         snprintf(self->place, sizeof self->place, "TEXT");
         return answer_text(self, argument, strlen(argument));
     }
+    if (self->jsonl) {
+        return answer_lines(self);
+    }
     text input = {0};
-    int status = self->jsonl ? answer_lines(self, &input) : read_input(&input, EOF, self->place);
-    if (status == EXIT_DONE && !self->jsonl) {
+    int status = read_input(&input, self->place);
+    if (status == EXIT_DONE && self->decode) {
+        status = input_check_start(input.data, false, self->place);
+    }
+    if (status == EXIT_DONE) {
         status = answer_text(self, input.data, input.size);
     }
     free(input.data);

@@ -2,13 +2,13 @@
 #include "train/examples.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/buffer.h"
-#include "base/file.h"
 #include "base/sizes.h"
 #include "chat/prompt.h"
 #include "decode/request.h"
-#include "tokenizer/lines.h"
+#include "train/records.h"
 
 typedef struct line_source {
     example_list *list;
@@ -248,23 +248,12 @@ static tl_status read_example(const line_source *self, json_t *line) {
                                 : FAIL(self->error, TL_ERR_FORMAT, "\"text\" must be a string");
 }
 
-static tl_status read_line(const line_source *self, fragment text) {
-    if (text.data[0] == '[') {
-        return FAIL(self->error, TL_ERR_FORMAT,
-                    "this is a JSON array; put each object on a line of its own, as jq -c '.[]' "
-                    "does");
-    }
-    json_error_t cause;
-    json_t *line = json_loadb(text.data, text.size,
-                              JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause);
-    if (!line) {
-        return FAIL(self->error, TL_ERR_FORMAT, "column %d: %s; each line must be one JSON object",
-                    cause.column, cause.text);
-    }
+static tl_status read_record(void *user, json_t *line, size_t number) {
+    line_source *self = user;
+    self->line = number;
     const size_t rows_before = self->list->row_count;
     const bool may_be_empty = json_is_string(json_object_get(line, "text"));
     const tl_status status = read_example(self, line);
-    json_decref(line);
     if (status == TL_OK && self->list->row_count == rows_before && !may_be_empty) {
         return FAIL(self->error, TL_ERR_FORMAT, "there is no answer to learn after a prompt");
     }
@@ -285,23 +274,8 @@ tl_status examples_read(example_list *self, const tl_model *model, const char *p
                         tl_error *error) {
     line_source from = {self, model, .error = error};
     TRY(tl_model_tokenizer(&from.tokenizer, model, error));
-    mapped_file file;
-    TRY(file_map(&file, path, error));
-    tl_status status = TL_OK;
-    if (file.size >= 2 &&
-        (!memcmp(file.data, "\xFF\xFE", 2) || !memcmp(file.data, "\xFE\xFF", 2))) {
-        status = FAIL(error, TL_ERR_FORMAT, "%s: the file is UTF-16; save it as UTF-8", path);
-    }
     const size_t count_before = self->count;
-    line_reader lines = lines_of(file.data, file.size);
-    for (fragment text; status == TL_OK && lines_next(&lines, &text);) {
-        from.line = lines.number;
-        status = read_line(&from, text);
-        if (status != TL_OK) {
-            error_prefix(error, "%s: line %zu", path, lines.number);
-        }
-    }
-    file_unmap(&file);
+    const tl_status status = records_read(path, read_record, &from, error);
     drop_empty_examples(self);
     if (status == TL_OK && self->count == count_before) {
         return FAIL(error, TL_ERR_FORMAT, "%s: there are no examples", path);

@@ -207,12 +207,15 @@ def weighted(weight):
         (b'{"prompt": "a"}', "must both be text"),
         (b'{"messages": [{"role": "user", "content": "a"}]}', "no answer to learn"),
         (b'{"messages": [5]}', "line 1: "),
-        (json.dumps(LINES).encode(), "line 1: this is a JSON array"),
-        (json.dumps(LINES, indent=2).encode(), "line 1: this is a JSON array"),
+        (json.dumps(LINES)[:-1].encode(), "line 1: expected a comma, or the end"),
+        (json.dumps(LINES).encode() * 2, "line 1: there is more after the end"),
+        (json.dumps([LINES[0], {"text": 1}], indent=2).encode(), "line 6: "),
+        (b'[\n{"text":\n}]', "line 3: unexpected token"),
+        (b"[]", "no examples"),
         (weighted(0.5), "messages[1]: weight: expected 0 or 1"),
         (weighted(False), "messages[1]: weight: expected 0 or 1"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_bad_data_is_named_and_leaves_nothing(tokenloom, train, instruct, data, text, message):
     data.write_bytes(text)
