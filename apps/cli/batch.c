@@ -132,7 +132,7 @@ static int load_and_work(batch *self, const arguments *given) {
     }
     if (status == EXIT_DONE) {
         self->setup.with =
-            (service){session.model, session.engine, given->operands[0], given->options};
+            (service){session.model, session.engine, given->operands[0], given->options, 0};
         status = work(self);
     }
     body_close(&self->setup.defaults);

@@ -1,5 +1,6 @@
 // tokenloom serve: answers OpenAI's protocol over HTTP until it is told to stop.
 #include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -155,6 +156,21 @@ static int read_settings(server_settings *out, int *drain_seconds, const argumen
     return reserve_descriptors(out->connections);
 }
 
+// Only whoever starts the server can let an answer outgrow the context.
+static int bound_answers(service *with, const arguments *given) {
+    tl_sequence *empty = NULL;
+    tl_error error;
+    if (tl_sequence_new(&empty, with->engine, NULL, &error) != TL_OK) {
+        return FAILURE("%s", error.message);
+    }
+    const int64_t context = (int64_t)tl_sequence_context(empty);
+    tl_sequence_free(empty);
+    int max_tokens = 0;
+    const int status = flag_integer(given, "max-tokens", 0, INT_MAX, &max_tokens);
+    with->longest_answer = max_tokens > context ? max_tokens : context;
+    return status;
+}
+
 static int serve(const arguments *given) {
     server_settings settings;
     int drain_seconds = 60;
@@ -168,10 +184,13 @@ static int serve(const arguments *given) {
     status = as_json ? load(&session, given)
                      : USAGE_ERROR("the model's name is not UTF-8; give one with --model-name");
     if (status == EXIT_DONE) {
-        settings.with = (service){session.model, session.engine, name, given->options};
+        settings.with = (service){session.model, session.engine, name, given->options, 0};
         status = service_adapter(&settings.with, name)
                      ? USAGE_ERROR("--lora: %s is the name of the model itself", name)
-                     : serve_until_signal(&settings, drain_seconds);
+                     : bound_answers(&settings.with, given);
+    }
+    if (status == EXIT_DONE) {
+        status = serve_until_signal(&settings, drain_seconds);
     }
     unload(&session);
     json_decref(as_json);

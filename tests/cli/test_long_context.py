@@ -110,6 +110,24 @@ def test_a_request_chooses_its_policy(tokenloom, served_model, serve, policy):
     assert served == pytest.approx(expected, rel=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("flags", "longest"),
+    [
+        ([], 64),
+        (["--kv-policy=streaming"], 64),
+        (["--max-tokens=10"], 64),
+        (["--max-tokens=90"], 90),
+    ],
+)
+def test_only_the_servers_own_flag_lets_an_answer_outgrow_its_context(serve, flags, longest):
+    body = {"prompt": ["Once", LONG], "kv_policy": "streaming", "ignore_eos": True}
+    with serve("--context=64", *flags) as server:
+        for asked in (longest - 1, longest + 1, 2**30):
+            answer = server.post("/v1/completions", body | {"max_tokens": asked})
+            assert answer["usage"]["completion_tokens"] == 2 * min(asked, longest)
+            assert {choice["finish_reason"] for choice in answer["choices"]} == {"length"}
+
+
 def cache_of(tokenloom, model, *flags):
     return json.loads(tokenloom("inspect", model, "--json", *flags).stdout)["kv_cache"]
 

@@ -26,6 +26,23 @@ const dialect *dialect_find(const char *path) {
     return *kind;
 }
 
+// Only a prepared request knows its limit, so one that could go on too long is prepared again.
+static tl_status prepare(tl_request **out, const service *with, tl_prompt_kind kind,
+                         const void *prompt, size_t size, tl_options *options, tl_error *error) {
+    tl_status status = tl_request_prepare(out, with->engine, kind, prompt, size, options, error);
+    if (status != TL_OK || with->longest_answer == 0 ||
+        tl_request_get(*out, TL_REQUEST_MAX_TOKENS) <= with->longest_answer) {
+        return status;
+    }
+    tl_request_free(*out);
+    char most[sizeof "9223372036854775807"];
+    snprintf(most, sizeof most, "%" PRId64, with->longest_answer);
+    status = tl_options_set(options, "max_tokens", most, error);
+    return status == TL_OK
+               ? tl_request_prepare(out, with->engine, kind, prompt, size, options, error)
+               : status;
+}
+
 bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind kind,
                          const void *prompt, size_t size) {
     const size_t choices = (self->request_count + 1) * (size_t)settings_integer(options, "n", 1);
@@ -37,8 +54,7 @@ bool exchange_add_prompt(exchange *self, const settings *options, tl_prompt_kind
     }
     tl_request *request = NULL;
     tl_error error;
-    if (tl_request_prepare(&request, self->with->engine, kind, prompt, size, options->options,
-                           &error) != TL_OK) {
+    if (prepare(&request, self->with, kind, prompt, size, options->options, &error) != TL_OK) {
         const char *param = error.status == TL_ERR_CONTEXT ? self->kind->prompt_field : NULL;
         return REFUSE_ERROR(options->why, param, &error);
     }

@@ -20,6 +20,7 @@ typedef struct service {
     tl_engine *engine;
     const char *name;            // the "model" of an answer
     const tl_options *defaults;  // request options that a body may override; or NULL
+    int64_t longest_answer;  // in tokens, even under a policy that leaves the context; 0 for any
 } service;
 
 // The engine's own copy of `name`, or NULL if it has no adapter of that name.
