@@ -170,7 +170,7 @@ static int set_from_file(arguments *self, const char *name, const char *path) {
     if (input_read(&contents, path) != EXIT_DONE) {
         return EXIT_FAILED;
     }
-    const char *source = strcmp(path, "-") == 0 ? "stdin" : path;
+    const char *source = input_name(path);
     tl_error error;
     const tl_status status =
         tl_options_set_from(self->options, name, input_after_bom(contents), source, &error);

@@ -113,7 +113,7 @@ static int encode(job *self) {
 
 static int read_tokens(job *self) {
     const char *path = self->given->operands[1] ? self->given->operands[1] : "-";
-    self->source = strcmp(path, "-") == 0 ? "stdin" : path;
+    self->source = input_name(path);
     if ((self->reads_ids ? input_read : input_read_prose)(&self->text, path) != EXIT_DONE) {
         return EXIT_FAILED;
     }

@@ -12,6 +12,8 @@
 
 #include "console.h"
 
+enum { FIRST_READ = 1 << 16 };
+
 static bool is_utf8(const char *text, size_t size) {
     json_t *string = json_stringn(text, size);
     const bool valid = string != NULL;
@@ -67,35 +69,53 @@ const char *input_after_bom(const char *text) {
     return text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
 }
 
-// `text` has room for INPUT_LIMIT + 1 bytes.
-static int read_stream(char *text, FILE *stream, bool is_prose, const char *source) {
-    const size_t size = fread(text, 1, INPUT_LIMIT + 1, stream);
-    if (ferror(stream)) {
-        return FAILURE("%s: %s", source, strerror(errno));
+// Ends with a NUL. It takes one byte more than `limit`, if there is one.
+static int read_stream(char **data, size_t *size, FILE *stream, size_t limit, const char *source) {
+    for (size_t room = FIRST_READ; !*data || (!feof(stream) && *size <= limit); room *= 2) {
+        const size_t wanted = room < limit ? room : limit + 1;
+        char *grown = realloc(*data, wanted + 1);
+        if (!grown) {
+            return FAILURE("out of memory");
+        }
+        *data = grown;
+        *size += fread(grown + *size, 1, wanted - *size, stream);
+        grown[*size] = '\0';
+        if (ferror(stream)) {
+            return FAILURE("%s: %s", source, strerror(errno));
+        }
     }
-    if (size > INPUT_LIMIT) {
-        return FAILURE("%s: input is limited to %d MiB", source, INPUT_LIMIT_MIB);
-    }
-    text[size] = '\0';
-    return check_text(text, size, is_prose, source);
+    return *size > limit ? FAILURE("%s: input is limited to %zu MiB", source, limit >> 20)
+                         : EXIT_DONE;
 }
 
-static int read_source(char *text, const char *path, bool is_prose) {
-    if (strcmp(path, "-") == 0) {
-        return read_stream(text, stdin, is_prose, "stdin");
-    }
-    FILE *file = fopen(path, "rb");
+const char *input_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "stdin" : path;
+}
+
+int input_read_bytes(char **data, size_t *size, const char *path, size_t limit) {
+    *data = NULL;
+    *size = 0;
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!file) {
         return FAILURE("%s: %s", path, strerror(errno));
     }
-    const int status = read_stream(text, file, is_prose, path);
-    fclose(file);
+    const int status = read_stream(data, size, file, limit, input_name(path));
+    if (file != stdin) {
+        fclose(file);
+    }
+    if (status != EXIT_DONE) {
+        free(*data);
+        *data = NULL;
+    }
     return status;
 }
 
 static int read_whole(char **text, const char *path, bool is_prose) {
-    *text = calloc(INPUT_LIMIT + 1, 1);  // takes no memory until it is written
-    const int status = *text ? read_source(*text, path, is_prose) : FAILURE("out of memory");
+    size_t size = 0;
+    if (input_read_bytes(text, &size, path, INPUT_LIMIT) != EXIT_DONE) {
+        return EXIT_FAILED;
+    }
+    const int status = check_text(*text, size, is_prose, input_name(path));
     if (status != EXIT_DONE) {
         free(*text);
         *text = NULL;

@@ -7,7 +7,13 @@
 
 enum { INPUT_LIMIT_MIB = 16, INPUT_LIMIT = INPUT_LIMIT_MIB << 20 };
 
-// Reads a whole file, or stdin for "-", as UTF-8 without NULs. The caller frees `*text`.
+// What messages call `path`.
+const char *input_name(const char *path);
+
+// Reads a whole file, or stdin for "-", and puts a NUL after it. The caller frees `*data`.
+int input_read_bytes(char **data, size_t *size, const char *path, size_t limit);
+
+// The same for UTF-8 without NULs, of up to INPUT_LIMIT bytes.
 int input_read(char **text, const char *path);
 
 // The same for text without a syntax, which may be a web page. Drops a BOM and the CR of each CRLF.

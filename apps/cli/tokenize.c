@@ -1,5 +1,4 @@
 // tokenloom tokenize: text to ids and back, one text or a JSON line at a time.
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +10,7 @@
 #include "input.h"
 #include "vocabulary.h"
 
-enum { TEXT_LIMIT = 1 << 30, FIRST_CAPACITY = 1 << 16 };
+enum { TEXT_LIMIT = 1 << 30 };
 
 typedef struct job {
     const tl_tokenizer *tokenizer;
@@ -27,7 +26,6 @@ typedef struct job {
 typedef struct text {
     char *data;
     size_t size;
-    size_t capacity;
 } text;
 
 static int encode(const job *self, const char *data, size_t size) {
@@ -119,26 +117,6 @@ static int answer_line(job *self, const record *line) {
     return status;
 }
 
-static int read_input(text *out, const char *place) {
-    for (int byte = 0;; out->data[out->size++] = (char)byte) {
-        if (out->size == out->capacity) {
-            const size_t capacity = out->capacity > 0 ? 2 * out->capacity : FIRST_CAPACITY;
-            char *grown = realloc(out->data, capacity + 1);
-            if (!grown) {
-                return FAILURE("out of memory");
-            }
-            *out = (text){grown, out->size, capacity};
-        }
-        if ((byte = getchar_unlocked()) == EOF) {
-            out->data[out->size] = '\0';
-            return ferror(stdin) ? FAILURE("%s: %s", place, strerror(errno)) : EXIT_DONE;
-        }
-        if (out->size == TEXT_LIMIT) {
-            return FAILURE("%s: the input is past the limit of 1 GiB", place);
-        }
-    }
-}
-
 static int answer_lines(job *self) {
     batch_input input;
     int status = batch_input_open(&input, "-", "line", false);
@@ -163,7 +141,7 @@ static int answer_input(job *self, const char *argument) {
         return answer_lines(self);
     }
     text input = {0};
-    int status = read_input(&input, self->place);
+    int status = input_read_bytes(&input.data, &input.size, "-", TEXT_LIMIT);
     if (status == EXIT_DONE && self->decode) {
         status = input_check_start(input.data, false, self->place);
     }

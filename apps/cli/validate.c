@@ -1,5 +1,4 @@
 // tokenloom validate: checks a JSON document against a JSON Schema.
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +6,9 @@
 
 #include "arguments.h"
 #include "console.h"
+#include "input.h"
 
-enum { LIMIT_MIB = 256, LIMIT = LIMIT_MIB << 20, FIRST_READ = 1 << 16 };
+enum { JSON_LIMIT = 256 << 20 };
 
 typedef struct json_input {
     const char *name;  // NULL for the text of an argument
@@ -16,25 +16,6 @@ typedef struct json_input {
     size_t size;
     char *owned;
 } json_input;
-
-static int read_stream(json_input *self, FILE *stream) {
-    for (size_t room = FIRST_READ; !feof(stream); room *= 2) {
-        const size_t wanted = room < LIMIT ? room : LIMIT + 1;
-        char *grown = realloc(self->owned, wanted);
-        if (!grown) {
-            return FAILURE("out of memory");
-        }
-        self->text = self->owned = grown;
-        self->size += fread(grown + self->size, 1, wanted - self->size, stream);
-        if (ferror(stream)) {
-            return FAILURE("%s: %s", self->name, strerror(errno));
-        }
-        if (self->size > LIMIT) {
-            return FAILURE("%s: JSON is limited to %d MiB", self->name, LIMIT_MIB);
-        }
-    }
-    return EXIT_DONE;
-}
 
 static bool looks_like_json(const char *text) {
     text += strspn(text, " \t\r\n");
@@ -48,21 +29,14 @@ static bool is_stdin(const char *operand) {
 }
 
 static int read_input(json_input *self, const char *operand) {
-    if (is_stdin(operand)) {
-        self->name = "stdin";
-        return read_stream(self, stdin);
-    }
-    if (access(operand, F_OK) != 0 && looks_like_json(operand)) {
+    if (!is_stdin(operand) && access(operand, F_OK) != 0 && looks_like_json(operand)) {
         *self = (json_input){.text = operand, .size = strlen(operand)};
         return EXIT_DONE;
     }
-    self->name = operand;
-    FILE *file = fopen(operand, "rb");
-    if (!file) {
-        return FAILURE("%s: %s", operand, strerror(errno));
-    }
-    const int status = read_stream(self, file);
-    fclose(file);
+    const char *path = operand ? operand : "-";
+    const int status = input_read_bytes(&self->owned, &self->size, path, JSON_LIMIT);
+    self->name = input_name(path);
+    self->text = self->owned;
     return status;
 }
 
