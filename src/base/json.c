@@ -45,7 +45,8 @@ static tl_status parse(json_t **out, const char *text, size_t size, const char *
     if (*out) {
         return TL_OK;
     }
-    if (json_error_code(&cause) == json_error_out_of_memory) {
+    // Most of jansson's failed allocations leave the cause empty.
+    if (cause.text[0] == '\0' || json_error_code(&cause) == json_error_out_of_memory) {
         return FAIL_MEMORY(error);
     }
     const char *foreign = foreign_content(text, size);

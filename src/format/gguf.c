@@ -101,7 +101,12 @@ static tl_status read_name(parser *self, const char **name) {
     const uint64_t size = cursor_unsigned(&self->input, 8);
     const uint8_t *bytes = cursor_take(&self->input, size, 1);
     TRY(check_complete(self));
-    if (size > GGUF_MAX_NAME || memchr(bytes, 0, (size_t)size)) {
+    if (size > GGUF_MAX_NAME) {
+        return FAIL(self->error, TL_ERR_FORMAT,
+                    "%s: the name at byte %td is damaged, or past the limit of %d bytes",
+                    self->file->path, bytes - self->file->mapping.data, GGUF_MAX_NAME);
+    }
+    if (memchr(bytes, 0, (size_t)size)) {
         return FAIL(self->error, TL_ERR_FORMAT, "%s: the name at byte %td is damaged",
                     self->file->path, bytes - self->file->mapping.data);
     }

@@ -78,6 +78,10 @@ static tl_status read_header(json_t **header, cursor *input, const char *path, t
     const cursor whole = *input;
     const uint64_t size = cursor_unsigned(input, sizeof size);
     const bool starts_well = input->left == 0 || (size > 0 && *input->next == '{');
+    if (starts_well && size > SAFETENSORS_MAX_HEADER && size <= input->left) {
+        return FAIL(error, TL_ERR_LIMIT, "%s: the header is past the limit of %d MB", path,
+                    SAFETENSORS_MAX_HEADER / 1000000);
+    }
     if (whole.left == 0 || size > SAFETENSORS_MAX_HEADER || !(input->overrun || starts_well)) {
         const char *foreign = foreign_content(whole.next, whole.left);
         return FAIL(error, TL_ERR_FORMAT, "%s: not a safetensors file%s%s", path,

@@ -130,8 +130,12 @@ static tl_status take_token(location *out, const uint8_t *text, size_t size, con
     while (start < size && text[size - 1] <= ' ') {
         size--;
     }
+    if (size - start > LONGEST_SETTING) {
+        return FAIL(error, TL_ERR_ARGUMENT, "%s must hold one access token of at most %d bytes",
+                    source, LONGEST_SETTING);
+    }
     for (size_t i = start; i < size; i++) {
-        if (text[i] <= ' ' || text[i] > '~' || i - start >= LONGEST_SETTING) {
+        if (text[i] <= ' ' || text[i] > '~') {
             return FAIL(error, TL_ERR_ARGUMENT, "%s must hold one access token and nothing else",
                         source);
         }
@@ -170,8 +174,10 @@ static tl_status find_endpoint(location *out, tl_error *error) {
         size--;
     }
     *out = location_of("%.*s", (int)size, endpoint);
-    if (size > LONGEST_SETTING ||
-        !(starts_like(out->text, "https://") || starts_like(out->text, "http://"))) {
+    if (size > LONGEST_SETTING) {
+        return FAIL(error, TL_ERR_ARGUMENT, "HF_ENDPOINT is longer than %d bytes", LONGEST_SETTING);
+    }
+    if (!(starts_like(out->text, "https://") || starts_like(out->text, "http://"))) {
         return FAIL(error, TL_ERR_ARGUMENT,
                     "HF_ENDPOINT must be an address that starts with https:// or http://");
     }

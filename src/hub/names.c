@@ -96,6 +96,11 @@ tl_status hub_name_parse(hub_name *out, const char *text, const char *revision, 
     }
     const size_t slash = strcspn(text, "/");
     const size_t colon = strcspn(text, ":");
+    if (slash < colon && (slash > LONGEST_NAME || colon - slash - 1 > LONGEST_NAME)) {
+        return FAIL(error, TL_ERR_IO,
+                    "no such file or folder, and each half of a hub name has at most %d characters",
+                    LONGEST_NAME);
+    }
     if (slash >= colon || !take_name(out->owner, text, slash) ||
         !take_name(out->repository, text + slash + 1, colon - slash - 1)) {
         return FAIL(error, TL_ERR_IO,
@@ -103,10 +108,14 @@ tl_status hub_name_parse(hub_name *out, const char *text, const char *revision, 
                     "owner/name:Q4_0");
     }
     out->tag = text[colon] ? text + colon + 1 : NULL;
+    out->revision = revision ? revision : "main";
+    if (strlen(out->revision) > LONGEST_PATH || (out->tag && strlen(out->tag) > LONGEST_PATH)) {
+        return FAIL(error, TL_ERR_ARGUMENT, "a revision or a tag has at most %d bytes",
+                    LONGEST_PATH);
+    }
     if (out->tag && !is_safe_path(out->tag)) {
         return FAIL(error, TL_ERR_ARGUMENT, "expected a tag such as Q4_0 after the colon");
     }
-    out->revision = revision ? revision : "main";
     if (!is_safe_path(out->revision)) {
         return FAIL(error, TL_ERR_ARGUMENT, "revision \"%.100s\" is not a branch, tag or commit",
                     out->revision);

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from capped import Capped
 from mock_hub import Hub
 from pulling import User, serving
 from served import Server, make_model
@@ -120,3 +121,8 @@ def server(served_model, tmp_path_factory):
 def serve(tokenloom, served_model):
     """Starts a server of the test's own, with flags."""
     return lambda *flags, **options: Server(tokenloom, served_model, *flags, **options)
+
+
+@pytest.fixture
+def capped(tokenloom, served_model, tmp_path):
+    return Capped(tokenloom, tmp_path, served_model)

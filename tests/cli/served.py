@@ -55,11 +55,11 @@ def data_of(stream):
 
 
 class Server:
-    def __init__(self, command, model, *flags, env=None):
+    def __init__(self, command, model, *flags, **options):
         self.log_path = command.home.parent / f"serve-{time.monotonic_ns()}.log"
         with self.log_path.open("w") as log:
             line = ["serve", model, "--port=0", "--threads=1", *flags]
-            self.process = command.start(*line, env=env, stdout=log, stderr=log)
+            self.process = command.start(*line, stdout=log, stderr=log, **options)
         eventually(lambda: " at http" in self.log or self.process.poll() is not None)
         found = re.search(r" at (http://\S+:(\d+))\n", self.log)
         assert found, self.log

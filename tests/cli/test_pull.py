@@ -204,7 +204,7 @@ def test_a_missing_path_is_not_looked_for_on_the_hub(user, hub, name):
     assert hub.requests == []
 
 
-@pytest.mark.parametrize("revision", ["..", "../../x", "/x", "a//b", "a\\b", "x" * 513])
+@pytest.mark.parametrize("revision", ["..", "../../x", "/x", "a//b", "a\\b"])
 def test_a_revision_cannot_leave_the_cache(user, hub, revision):
     assert "is not a branch, tag or commit" in user.refusal(NAME, "--revision", revision)
     assert hub.requests == []
