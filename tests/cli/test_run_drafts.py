@@ -40,3 +40,15 @@ def test_a_token_that_only_the_tokenizer_has_is_not_drafted(tokenloom, instruct)
     tokenizer["added_tokens"].append(tokenizer["added_tokens"][0] | extra)
     (instruct / "tokenizer.json").write_text(json.dumps(tokenizer))
     assert report(tokenloom, instruct, "--choice", "zqzq123")["text"] == "zqzq123"
+
+
+def test_a_draft_that_the_guide_forbids_is_dropped_and_the_request_goes_on(tokenloom, models):
+    """Lookup would follow each 1 with 2 and then x, as the prompt does."""
+    words = ["run", models / "llama", "12x12x12x", "--regex=(1[23]){8}", "--report"]
+    plain, drafted = (
+        json.loads(tokenloom(*words, "--logit-bias=17=100", f"--draft={draft}").stdout)
+        for draft in ("none", "lookup")
+    )
+    assert (drafted["text"], drafted["finish_reason"]) == ("12" * 8, "stop")
+    assert drafted["tokens"] == plain["tokens"]
+    assert drafted["drafts"]["accepted"] > 0

@@ -8,7 +8,7 @@ import openai
 import pydantic
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
-from served import DIRECT, HELLO, THINKS
+from served import DIRECT, HELLO, THINKS, Server
 
 PATH = "/v1/chat/completions"
 SEEDED = {"model": "any", "messages": HELLO, "seed": 5, "max_tokens": 24}
@@ -196,8 +196,9 @@ def test_messages_may_come_back_as_clients_keep_them(server):
     )
 
 
-def test_a_marker_in_a_message_stays_text(server):
-    messages = [{"role": "user", "content": "<|endoftext|>"}]
+@pytest.mark.parametrize("role", ["user", "tool"])
+def test_a_marker_in_a_message_stays_text(server, role):
+    messages = [{"role": role, "content": "<|endoftext|>"}]
     assert server.post("/tokenize", {"messages": messages})["tokens"].count(0) == 1
 
 
@@ -265,3 +266,61 @@ def test_a_prompt_beyond_the_context_has_the_code_that_clients_look_for(serve):
         server.client.chat.completions.create(**SEEDED, stream=True)
     assert (raised.value.code, raised.value.param) == ("context_length_exceeded", "messages")
     assert "context of 8" in raised.value.message
+
+
+def test_a_chat_is_not_cut_at_sixteen_tokens_by_default(serve):
+    with serve("--context=100") as server:
+        answer = server.post(PATH, {"messages": HELLO, "ignore_eos": True})
+    assert (answer["usage"]["total_tokens"], answer["choices"][0]["finish_reason"]) == (
+        100,
+        "length",
+    )
+
+
+def test_parse_raises_when_the_limit_closed_the_document(server):
+    class Story(pydantic.BaseModel):
+        title: str
+        text: str
+
+    request = SEEDED | {"max_tokens": 30, "response_format": Story, "extra_body": DIRECT}
+    letter = server.post("/tokenize", {"prompt": "a", "add_special_tokens": False})["tokens"][-1]
+    with pytest.raises(openai.LengthFinishReasonError) as raised:
+        server.client.chat.completions.parse(**request, logit_bias={str(letter): 100})
+    Story.model_validate_json(raised.value.completion.choices[0].message.content)
+
+
+def test_a_call_has_a_null_content_and_none_forbids_calls(server):
+    body = SEEDED | DIRECT | {"max_tokens": 250, "tools": TOOLS[:1]}
+    message = server.post(PATH, body | {"tool_choice": "required"})["choices"][0]["message"]
+    assert (message["content"], message["tool_calls"][0]["type"]) == (None, "function")
+    call = '<tool_call>\n{"name": "Address", "arguments": {"city": "Oslo"}}\n</tool_call>'
+    (choice,) = server.post(PATH, body | {"tool_choice": "none", "choice": [call]})["choices"]
+    assert (choice["finish_reason"], choice["message"].get("tool_calls")) == ("stop", None)
+
+
+def test_a_template_that_writes_bos_gets_no_second_from_the_tokenizer(tokenloom, instruct):
+    bos = "<|endoftext|>"
+    adds_bos = {
+        "type": "TemplateProcessing",
+        "single": [
+            {"SpecialToken": {"id": bos, "type_id": 0}},
+            {"Sequence": {"id": "A", "type_id": 0}},
+        ],
+        "special_tokens": {bos: {"id": bos, "ids": [0], "tokens": [bos]}},
+    }
+    path = instruct / "tokenizer.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"post_processor": adds_bos}))
+    with Server(
+        tokenloom, instruct, f"--chat-template={bos}{{{{ messages[0].content }}}}"
+    ) as server:
+        plain = server.post("/tokenize", {"prompt": "Hello"})["tokens"]
+        assert (plain[0], plain.count(0)) == (0, 1)
+        assert server.post("/tokenize", {"messages": HELLO})["tokens"] == plain
+        assert server.post(PATH, SEEDED)["usage"]["prompt_tokens"] == len(plain)
+
+
+def test_a_parameter_that_is_an_array_of_objects_reaches_the_template_whole(server):
+    item = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    schema = {"type": "object", "properties": {"stops": {"type": "array", "items": item}}}
+    tool = {"type": "function", "function": {"name": "route", "parameters": schema}}
+    assert json.dumps(schema) in rendered(server, messages=HELLO, tools=[tool])

@@ -1,10 +1,12 @@
 """Text completions, the small routes, and the same bits whatever else the server does."""
 
 import json
+import math
+import shutil
 import struct
 
 import pytest
-from served import ENDLESS
+from served import ENDLESS, Server
 
 PATH = "/v1/completions"
 PROMPT = "\nThe naïve 🧵 was long"
@@ -85,6 +87,23 @@ def test_scoring_a_greedy_text_finds_each_token_to_be_the_best(server):
     assert only["token_logprobs"] == scores["token_logprobs"][:-1]
 
 
+def test_an_impossible_token_scores_minus_9999(tokenloom, models, tmp_path):
+    """A large first column of the state meets minus infinity in token 7's output row."""
+    folder = shutil.copytree(models / "llama", tmp_path / "model")
+    data = bytearray((folder / "model.safetensors").read_bytes())
+    start = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:start])
+    changes = [("model.embed_tokens", 7, 1000), ("model.norm", 0, 1), ("lm_head", 7, -math.inf)]
+    for name, row, value in changes:
+        tensor = header[f"{name}.weight"]
+        place = start + tensor["data_offsets"][0] + 2 * row * tensor["shape"][-1]
+        data[place : place + 2] = struct.pack("<f", value)[2:]  # BF16
+    (folder / "model.safetensors").write_bytes(data)
+    with Server(tokenloom, folder) as server:
+        answer = server.post(PATH, {"prompt": [7, 7], "echo": True, "logprobs": 1, "max_tokens": 0})
+    assert answer["choices"][0]["logprobs"]["token_logprobs"] == [None, -9999.0]
+
+
 def test_what_the_protocol_lacks_is_under_tokenloom(server):
     body = {"prompt": PROMPT, "prompt_logprobs": 1, "trace": True, "choice": ["a"], "n": 2}
     for choice in server.post(PATH, body)["choices"]:
@@ -130,7 +149,14 @@ def test_tokenize_and_detokenize_agree_with_the_command(server, tokenloom, serve
     assert server.refusal("/detokenize", {"tokens": [10**6]})["param"] == "tokens"
 
 
+def test_embeddings_are_refused_with_a_status_that_is_not_retried(server):
+    body = {"input": "a", "encoding_format": "base64"}
+    assert server.refusal("/v1/embeddings", body)["status"] == 404
+
+
 def test_the_model_is_listed(server):
+    listed = json.loads(server.fetch("/v1/models")[2])
+    assert (listed["object"], type(listed["data"][0]["created"])) == ("list", int)
     (model,) = server.client.models.list().data
     assert (model.id, model.object, model.owned_by) == ("tiny", "model", "tokenloom")
     assert server.client.models.retrieve("tiny") == model
