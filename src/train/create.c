@@ -1,6 +1,7 @@
 // Makes a seeded, untrained model from the text of a config.json.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/disk.h"
 #include "base/elementary.h"
@@ -26,6 +27,28 @@ static double random_normal(uint64_t *state) {
     return radius * cosine;
 }
 
+// Xavier's deviation (Glorot and Bengio 2010) follows from each matrix's sides.
+static tl_status draw_matrices(parameter_set *out, const metadata *config, uint64_t seed,
+                               tl_error *error) {
+    double range = 0.02;
+    const char *kind = "normal";
+    TRY(metadata_number(config, "initializer_range", 0, 100, &range, error));
+    TRY(metadata_string(config, "initializer", &kind, error));
+    const bool is_xavier = strcmp(kind, "xavier") == 0;
+    if (!is_xavier && strcmp(kind, "normal") != 0) {
+        return FAIL(error, TL_ERR_UNSUPPORTED,
+                    "config.json: initializer: expected normal or xavier; got %.80s", kind);
+    }
+    uint64_t state = random_start(seed);
+    for (const parameter *item = out->items; item < out->items + out->count; item++) {
+        const double deviation = is_xavier ? sqrt(2.0 / (item->rows + item->columns)) : range;
+        for (size_t i = 0; i < (size_t)item->rows * item->columns; i++) {
+            out->values[item->offset + i] = (float)(deviation * random_normal(&state));
+        }
+    }
+    return TL_OK;
+}
+
 static tl_status draw_weights(parameter_set *out, const model_source *source, uint64_t seed,
                               tl_error *error) {
     model_config config;
@@ -35,14 +58,9 @@ static tl_status draw_weights(parameter_set *out, const model_source *source, ui
                     "config.json: %s holds more than a language model; give its %s",
                     config.wrapper->name, config.wrapper->settings);
     }
-    double deviation = 0.02;
-    TRY(metadata_number(&source->config, "initializer_range", 0, 100, &deviation, error));
     TRY(parameters_list(out, config.architecture, &config.shape, config.biases, config.tied,
                         config.layout->prefix, error));
-    uint64_t state = random_start(seed);
-    for (size_t i = 0; i < out->matrix_value_count; i++) {
-        out->values[i] = (float)(deviation * random_normal(&state));
-    }
+    TRY(draw_matrices(out, &source->config, seed, error));
     for (const parameter *item = out->items; item < out->items + out->count; item++) {
         for (size_t i = 0; item->is_gain && i < (size_t)item->rows; i++) {
             out->values[item->offset + i] = 1;

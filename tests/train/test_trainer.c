@@ -194,6 +194,35 @@ TEST(a_fresh_model_follows_from_its_seed) {
                  "model_type");
 }
 
+static tl_status create_with(const char *initializer, tl_error *error) {
+    char config[512];
+    snprintf(config, sizeof config,
+             "{\"model_type\": \"llama\", \"hidden_size\": 64, \"intermediate_size\": 512,"
+             " \"num_hidden_layers\": 1, \"num_attention_heads\": 2, \"vocab_size\": 200,"
+             " \"max_position_embeddings\": 32, \"initializer\": \"%s\"}",
+             initializer);
+    return tl_model_create(scratch_path(initializer), config, strlen(config), 1, error);
+}
+
+TEST(xavier_scales_each_matrix_by_its_sides_and_leaves_gains_at_one) {
+    ASSERT_FAILS(create_with("he", &error), TL_ERR_UNSUPPORTED, "normal or xavier");
+    ASSERT_OK(create_with("xavier", &error));
+    tl_model *model = NULL;
+    ASSERT_OK(tl_model_load(&model, scratch_path("xavier"), NULL, &error));
+    tl_trainer *trainer = start(model, &WHOLE, 1, NULL);
+    const tl_parameter *item = NULL;
+    for (size_t index = 0; (item = tl_trainer_parameter(trainer, index)); index++) {
+        double squares = 0;
+        for (size_t i = 0; i < size_of(item); i++) {
+            squares += item->values[i] * item->values[i];
+        }
+        const double variance = item->columns > 1 ? 2 / (double)(item->rows + item->columns) : 1;
+        assert_near(squares / (double)size_of(item) / variance, 1, 0.1, item->name);
+    }
+    tl_trainer_free(trainer);
+    tl_model_free(model);
+}
+
 TEST(wrong_arguments_are_refused_and_bad_gradients_move_nothing) {
     tl_model *model = load_tiny("gpt2", NULL);
     tl_trainer *trainer = NULL;
@@ -231,6 +260,7 @@ int main(void) {
         cmocka_unit_test(neftune_fills_its_bound_for_each_document_and_only_in_training),
         cmocka_unit_test(a_fresh_model_guesses_evenly_learns_and_is_saved_whole),
         cmocka_unit_test(a_fresh_model_follows_from_its_seed),
+        cmocka_unit_test(xavier_scales_each_matrix_by_its_sides_and_leaves_gains_at_one),
         cmocka_unit_test(wrong_arguments_are_refused_and_bad_gradients_move_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
