@@ -20,6 +20,20 @@ TEST(digits_allow_the_end_only_after_a_digit) {
     tl_tokenizer_free(tokenizer);
 }
 
+TEST(the_json_guide_takes_any_document_and_nothing_else) {
+    tl_tokenizer *tokenizer = only_words(WORDS("[", "]", "null", "{}", "x"));
+    tl_guide *guide = NULL;
+    ASSERT_OK(tl_guide_from_json(&guide, tokenizer, DEFAULTS, &error));
+    tl_guide_state *at = start_and_release(guide, TL_NO_BUDGET);
+    assert_allowed(at, tokenizer, 0, WORDS("[", "null", "{}"));
+    take(at, tokenizer, WORDS("[", "{}"));
+    assert_allowed(at, tokenizer, 0, WORDS("]"));
+    take(at, tokenizer, WORDS("]"));
+    assert_allowed(at, tokenizer, 0, WORDS("<end>"));
+    tl_guide_state_free(at);
+    tl_tokenizer_free(tokenizer);
+}
+
 TEST(an_end_token_never_counts_as_text) {
     tl_tokenizer *tokenizer = only_words(WORDS("a", "<", "end", ">"));
     tl_guide *guide = regex_guide(tokenizer, "<end>");
@@ -212,6 +226,7 @@ TEST(threads_that_share_a_guide_see_the_same_masks) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(digits_allow_the_end_only_after_a_digit),
+        cmocka_unit_test(the_json_guide_takes_any_document_and_nothing_else),
         cmocka_unit_test(an_end_token_never_counts_as_text),
         cmocka_unit_test(a_token_may_hold_part_of_a_character),
         cmocka_unit_test(rolling_back_and_cloning_leave_other_paths_alone),
