@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -121,7 +120,6 @@ static int claim_file(batch_output *self, output_mode mode, batch_input *input) 
 
 int batch_output_open(batch_output *out, const char *path, output_mode mode, batch_input *input) {
     *out = (batch_output){.path = path, .descriptor = -1};
-    signal(SIGXFSZ, SIG_IGN);  // a limit on a file's size is then an error like a full disk
     struct stat file;
     const bool exists = (path ? stat(path, &file) : fstat(STDOUT_FILENO, &file)) == 0;
     if (exists && refuse_input(&file, path ? path : "stdout", input) != EXIT_DONE) {

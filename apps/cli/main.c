@@ -118,6 +118,7 @@ static int dispatch(int count, char **words) {
 
 int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);  // a limit on a file's size is then an error like a full disk
     const int status = dispatch(argc - 1, argv + 1);
     const int written = output_finish();
     interrupt_release();

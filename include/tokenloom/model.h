@@ -32,6 +32,11 @@ TL_API tl_status tl_model_chat_template(const tl_chat_template **out, const tl_m
 /** Every token that the model declares as ending an answer. The model owns them. */
 TL_API const tl_token *tl_model_end_tokens(const tl_model *model, size_t *count);
 
+/** The floats of an embedding, and of a hidden state. */
+TL_API size_t tl_model_width(const tl_model *model);
+
+TL_API size_t tl_model_layer_count(const tl_model *model);
+
 /** How many logits a row has. */
 TL_API size_t tl_model_vocabulary_size(const tl_model *model);
 

@@ -39,4 +39,32 @@ TL_API bool tl_sequence_truncate(tl_sequence *sequence, size_t length);
 TL_API tl_status tl_sequence_append(tl_sequence *sequence, const tl_token *tokens, size_t count,
                                     float *logits, size_t logit_rows, tl_error *error);
 
+/** Start from `{.size = sizeof(tl_forward)}`. Widths are tl_model_width. */
+typedef struct tl_forward {
+    size_t size;
+    size_t count;
+    const tl_token *tokens;   // [count], or NULL for the next
+    const float *embeddings;  // [count, width], in place of the rows that tokens give, once scaled
+    // NULL, or [count, length + count], which each head of each layer adds to its scores. -inf
+    // hides a token; a later one is always hidden. Refused under a `kv_policy`.
+    const float *mask;
+    float *logits;  // [logit_rows, tl_model_vocabulary_size], of the last tokens
+    size_t logit_rows;
+    // Ascending. i is what enters layer i, and tl_model_layer_count the state after the final norm.
+    const int32_t *layers;
+    size_t layer_count;
+    float *states;  // [count, layer_count, width]
+} tl_forward;
+
+/** tl_sequence_append with more ways in and out. Fails as that does, and with TL_ERR_ARGUMENT for a
+ *  wrong layer or a mask that holds NaN or +inf. */
+TL_API tl_status tl_sequence_forward(tl_sequence *sequence, const tl_forward *pass,
+                                     tl_error *error);
+
+/** Early exit: the logits [count, tl_model_vocabulary_size] that the output matrix, under the
+ *  sequence's adapter, makes of `states` [count, width]. With `normalize` they first pass the final
+ *  norm, which the last state has already. */
+TL_API tl_status tl_sequence_exit(float *logits, const tl_sequence *sequence, const float *states,
+                                  size_t count, bool normalize, tl_error *error);
+
 #endif

@@ -119,7 +119,8 @@ TL_API tl_status tl_trainer_step(tl_trainer *trainer, double learning_rate, tl_e
 TL_API tl_status tl_trainer_save(const tl_trainer *trainer, const char *folder, tl_error *error);
 
 /** Makes an untrained model in the new or empty `folder`, from `size` bytes of a config.json.
- *  Matrices are normal with a deviation of its `initializer_range` (0.02), gains 1 and biases 0. */
+ *  Matrices are normal with a deviation of its `initializer_range` (0.02), or Xavier's if its
+ *  `initializer` is "xavier"; gains are 1 and biases 0. */
 TL_API tl_status tl_model_write_untrained(const char *folder, const char *config, size_t size,
                                           uint64_t seed, tl_error *error);
 

@@ -113,6 +113,10 @@ static size_t partials_bytes(const tile_batch *self, const query_tile *last, int
     return rows * spans * shape->head_count * floats * sizeof(float);
 }
 
+static size_t bias_bytes(const kv_place *place) {
+    return place->biases ? ((size_t)place->position + 1) * sizeof(float) : 0;
+}
+
 // Moves on to the next tiles, if there are any.
 static bool next_batch(tile_batch *self) {
     self->first = self->end;
@@ -133,6 +137,9 @@ static bool next_batch(tile_batch *self) {
     for (const query_tile *tile = self->first; tile < self->end; tile++) {
         const int slot = place_slot(last_place(self, tile), self->job->layer);
         self->needs.sent += has_own_table(self, tile) ? stream_size(table_bytes(slot)) : 0;
+        for (int i = 0; i < tile->count; i++) {
+            self->needs.sent += stream_size(bias_bytes(&self->places[tile->first + i]));
+        }
     }
     return self->end > self->first;
 }
@@ -140,6 +147,13 @@ static bool next_batch(tile_batch *self) {
 static struct attention_tile describe_tile(const tile_batch *self, const query_tile *tile,
                                            uint64_t table) {
     struct attention_tile made = {table, .first = tile->first, .count = tile->count};
+    for (int i = 0; i < tile->count; i++) {
+        const kv_place *place = &self->places[tile->first + i];
+        if (place->biases) {
+            made.biases[i] =
+                stream_send_copy(self->device->stream, place->biases, bias_bytes(place));
+        }
+    }
     for (view_kind kind = 0; kind < VIEW_COUNT; kind++) {
         made.first_spans[kind] = tile->spans[kind].first;
         made.span_counts[kind] = tile->spans[kind].count;

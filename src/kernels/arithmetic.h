@@ -11,6 +11,9 @@ enum { SUM_LANES = 16, EXP_TERMS = 7 };
 
 #define F16_MAX 65504.0F
 
+// In place of -inf, which would make NaN of a span whose keys are all hidden.
+#define LOWEST_BIAS (-1e30F)
+
 // Adding this to a float below 2^22 rounds it to an integer, which the low bits then hold.
 #define ROUNDER 12582912.0F
 
@@ -55,6 +58,10 @@ INLINE float exponential(float x) {
 INLINE float hyperbolic_tangent(float x) {
     const float power = exponential(x * -2);
     return (1 - power) / (1 + power);
+}
+
+INLINE const float *biases_of(const span *job, int query) {
+    return job->biases ? job->biases[query] : NULL;
 }
 
 INLINE int hidden_keys(const span *job, int query) {

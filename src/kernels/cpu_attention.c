@@ -99,9 +99,11 @@ static void attend_span(const attention_job *job, const query_tile *tile, int he
     int hidden[TILE_QUERIES];
     int positions[TILE_QUERIES];
     float slopes[TILE_QUERIES];
+    const float *biases[TILE_QUERIES];
     span part = {shape->kv_type, shape->head_size, .visible = visible, .cap = job->of.score_cap};
     part.slopes = job->of.slopes ? slopes : NULL;
     part.positions = positions;
+    part.biases = biases;
     find_pages(&part, job, tile, head, index);
     for (int first = 0; first < tile->count * group; first += TILE_QUERIES) {
         part.query_count = MIN(TILE_QUERIES, tile->count * group - first);
@@ -111,6 +113,7 @@ static void attend_span(const attention_job *job, const query_tile *tile, int he
             positions[q] = seen.from - start;
             visible[q] = MIN(SPAN_TOKENS, seen.end - start);
             hidden[q] = MAX(0, seen.first - start);
+            biases[q] = place->biases ? place->biases + start : NULL;
             part.hidden = hidden[q] > 0 ? hidden : part.hidden;
             slopes[q] = job->of.slopes ? job->of.slopes[head * group + (first + q) % group] : 0;
         }

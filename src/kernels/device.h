@@ -37,6 +37,7 @@ typedef struct kv_place {
     // `far_count`, from no further than just past the near ones, with TURN_FAR_QUERY.
     int near_count;
     int far_count;
+    const float *biases;  // NULL, or what its score for each entry up to its own gains
 } kv_place;
 
 // How many entries of that layer come before the row's.

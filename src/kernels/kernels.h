@@ -67,6 +67,8 @@ typedef struct span {
     float cap;             // a score x becomes cap * tanh(x / cap)
     const float *slopes;   // [query_count]: a score loses this for each position of distance
     const int *positions;  // [query_count], with slopes: of the queries, counted from the first key
+    // [query_count], each NULL or what the score of each key gains, held above LOWEST_BIAS.
+    const float *const *biases;
     // [query_count], ascending: the keys before a query's window, which are fewer than `visible`.
     const int *hidden;
     // NULL, or [query_count, SPAN_TOKENS]: gets each key's weight, 0 where it is not seen. The

@@ -132,7 +132,10 @@ static float adjust_score(const span *job, int q, int key, float score) {
     if (job->cap != 0) {
         score = hyperbolic_tangent(score * (1 / job->cap)) * job->cap;
     }
-    return job->slopes ? fmaf((float)(key - job->positions[q]), job->slopes[q], score) : score;
+    if (job->slopes) {
+        score = fmaf((float)(key - job->positions[q]), job->slopes[q], score);
+    }
+    return biases_of(job, q) ? score + larger(biases_of(job, q)[key], LOWEST_BIAS) : score;
 }
 
 // Element `index` of a strip: a float, or a code.

@@ -3,8 +3,10 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/sizes.h"
+#include "model/parts.h"
 
 // `*size` comes with its default, or with 0 if the key must be given.
 static tl_status read_size(const metadata *keys, const char *key, int most, int *size,
@@ -85,6 +87,35 @@ static tl_status start_from_folder(model_config *self, const metadata *keys, tl_
     return metadata_bool(keys, "tie_word_embeddings", &self->tied, error);
 }
 
+static const tensor *find_weight(const layout *names, const tensor_list *tensors, int layer_index,
+                                 part which) {
+    const tensor_name full = part_name(names, names->prefix, layer_index, which, ".weight");
+    const tensor *found = tensor_list_find(tensors, full.text);
+    return found ? found : tensor_list_find(tensors, full.text + strlen(names->prefix));
+}
+
+// 0, which makes the key required, for one that is out of range.
+static int size_within(uint64_t size, int most) {
+    return size <= (uint64_t)most ? (int)size : 0;
+}
+
+// Where positions are learned, the tensors show each size but the count of heads.
+static void default_to_tensors(model_config *self, const tensor_list *tensors) {
+    const layout *names = self->layout;
+    const tensor *words = find_weight(names, tensors, -1, PART_TOKEN_EMBEDDING);
+    const tensor *places = find_weight(names, tensors, -1, PART_POSITION_EMBEDDING);
+    model_shape *shape = &self->shape;
+    if (words && places) {
+        shape->vocabulary_size = size_within(words->shape[0], MODEL_MAX_VOCABULARY);
+        shape->width = size_within(words->shape[1], MODEL_MAX_WIDTH);
+        shape->context = size_within(places->shape[0], MODEL_MAX_CONTEXT);
+    }
+    while (shape->layer_count < MODEL_MAX_LAYERS &&
+           find_weight(names, tensors, shape->layer_count, PART_ATTENTION_NORM)) {
+        shape->layer_count++;
+    }
+}
+
 // A GGUF file leaves some settings to be seen from its tensors.
 static tl_status start_from_gguf(model_config *self, const model_source *source,
                                  const metadata *keys, tl_error *error) {
@@ -129,6 +160,9 @@ tl_status config_read(model_config *out, const model_source *source, tl_error *e
             keys.values = metadata_get(&keys, out->wrapper->settings);
         }
         TRY(start_from_folder(out, &keys, error));
+        if (source->tensors && (row->parts & PART_BIT(PART_POSITION_EMBEDDING))) {
+            default_to_tensors(out, source->tensors);
+        }
     }
     TRY(read_shape(out, &keys, error));
     TRY(metadata_number(&keys, out->layout->keys->epsilon[row->norm], 0, 1, &out->epsilon, error));

@@ -28,10 +28,17 @@ static operand normalize(const pass *p, const norm *how, bool blocks) {
     return normed;
 }
 
-static void embed(const pass *p, const tl_model *model) {
+static void embed(const pass *p, const tl_model *model, const row *rows) {
     runner *memory = p->memory;
     p->run->embed(p->device, &model->token_embedding, memory->tokens, p->rows,
                   model->scales.embedding, false, memory->x);
+    const size_t width = (size_t)model->shape.width;
+    for (int i = 0; i < p->rows; i++) {
+        if (rows[i].embedding) {
+            p->run->write(p->device, memory->x + i * width, rows[i].embedding,
+                          width * sizeof(float));
+        }
+    }
     if (model->position_embedding.data) {
         p->run->embed(p->device, &model->position_embedding, memory->positions, p->rows, 1, true,
                       memory->x);
@@ -139,7 +146,7 @@ static void run_pass(runner *self, const row *rows, int count, float *logits) {
     const tl_model *model = self->model;
     pass p = {self, self->device, self->device->operations, count};
 
-    embed(&p, model);  // x [rows, width]
+    embed(&p, model, rows);  // x [rows, width]
     for (int i = 0; i < model->shape.layer_count; i++) {
         const layer adapted = adapted_layer(model, i, self->adapters, count);
         const layer *l = &adapted;

@@ -55,6 +55,8 @@ typedef struct row {
     const uint32_t *mask;
     taps hidden;
     const low_rank *adapter;  // NULL, or the updates of a packed adapter
+    const float *embedding;   // NULL, or [width] in place of the token's
+    const float *biases;      // NULL, or as in kv_place; not under a rule
 } row;
 
 // The shape of the cache that a runner with these settings has.

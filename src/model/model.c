@@ -47,6 +47,14 @@ bool model_ends_at(const tl_model *model, tl_token token) {
     return tokens_include(model->generation.end_tokens, model->generation.end_token_count, token);
 }
 
+size_t tl_model_width(const tl_model *model) {
+    return (size_t)model->shape.width;
+}
+
+size_t tl_model_layer_count(const tl_model *model) {
+    return (size_t)model->shape.layer_count;
+}
+
 size_t tl_model_vocabulary_size(const tl_model *model) {
     return (size_t)model->shape.vocabulary_size;
 }

@@ -92,6 +92,7 @@ static void place_row(runner *self, const row *it, int index) {
     const extension *by = &self->self_extend;
     kv_place *place = &self->places[index];
     *place = place_in(it->sequence, it->position, index);
+    place->biases = it->biases;
     fill_turns(self, TURN_OWN, index, it->position);
     if (by->group > 0) {
         const int grouped = it->position / by->group;

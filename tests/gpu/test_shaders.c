@@ -366,7 +366,7 @@ typedef struct attention_setting {
     bool normed;
     norm_kind kind;
     float cap;
-    bool sloped;
+    bool sloped;  // and most rows have biases
     int window;
     int near_count;
     int far_count;
@@ -416,7 +416,12 @@ static void use_the_cache(trial *t, const void *setting) {
     kv_page **pages = poisoned_pages(t);
     kv_place places[MOST_ROWS];
     for (int i = 0; i < MOST_ROWS; i++) {
-        places[i] = (kv_place){pages, NULL, i, i, 0, s->near_count, s->far_count};
+        places[i] = (kv_place){pages, NULL, i, i, 0, s->near_count, .far_count = s->far_count};
+        float *biases = s->sloped && i % 3 > 0 ? random_floats(MOST_ROWS, 2) : NULL;
+        for (int hidden = 0; biases && hidden < i / 2; hidden++) {
+            biases[hidden] = -INFINITY;
+        }
+        places[i].biases = biases;
     }
     t->run->store(t->on, &job, places, MOST_ROWS);
     attend_from(t, &job, places, 3);

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Floats, Integers, address, floats, ids, to_list, view
 from ._errors import ArgumentError, CancelledError, Error
-from ._native import Callback, call, create, exception_of, ffi, library, natural
+from ._native import Callback, call, create, exception_of, ffi, library, natural, sized
 
 Processor = Callable[[Floats, list[int], list[int]], ArrayLike | None]
 _Dropped = deque[tuple[Any, Any, object]]
@@ -181,13 +181,15 @@ class Sequence:
         with self._engine.turn():
             return int(library.tl_sequence_length(self._pointer))
 
+    def _logits_for(self, rows: int, count: int) -> Floats:
+        if not 0 <= rows <= count:
+            raise ArgumentError(f"rows: expected 0 to the {count} tokens given; got {rows}")
+        return np.empty((rows, library.tl_model_vocabulary_size(self._engine.model)), np.float32)
+
     def append(self, tokens: ArrayLike, *, rows: int = 1) -> Floats:
         """Adds tokens, and gives the logits after each of the last `rows`: [rows, vocabulary]."""
         array = ids(tokens, "tokens")
-        if not 0 <= rows <= len(array):
-            raise ArgumentError(f"rows: expected 0 to the {len(array)} tokens given; got {rows}")
-        width = library.tl_model_vocabulary_size(self._engine.model)
-        logits = np.empty((rows, width), np.float32)
+        logits = self._logits_for(rows, len(array))
         with self._engine.turn():
             length = library.tl_sequence_length(self._pointer)
             try:
@@ -207,6 +209,49 @@ class Sequence:
             rows = logits[max(start - unscored, 0) : max(start + stride - unscored, 0)]
             append = library.tl_sequence_append
             call(append, self._pointer, piece, len(piece), address(rows), len(rows))
+
+    def forward(
+        self,
+        tokens: ArrayLike | None = None,
+        *,
+        embeddings: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        layers: ArrayLike = (),
+        rows: int = 1,
+    ) -> tuple[Floats, Floats]:
+        """As `append`, from tokens or `embeddings` [count, width], and also gives hidden states.
+
+        Those are [count, layers, width]: what enters each of `layers`, or for the model's
+        `layer_count` the final state. Attention adds `mask` [count, length + count] to its scores.
+        """
+        if (tokens is None) == (embeddings is None):
+            raise ArgumentError("give either tokens or embeddings")
+        width = library.tl_model_width(self._engine.model)
+        given: dict[str, Any] = {"layers": ids(layers, "layers")}
+        if embeddings is not None:
+            given["embeddings"] = floats(embeddings, "embeddings", None, width)
+        if tokens is not None:
+            given["tokens"] = ids(tokens, "tokens")
+        count = len(given["embeddings" if tokens is None else "tokens"])
+        given["logits"] = self._logits_for(rows, count)
+        given["states"] = np.empty((count, len(given["layers"]), width), np.float32)
+        with self._engine.turn():
+            if mask is not None:
+                length = library.tl_sequence_length(self._pointer)
+                given["mask"] = floats(mask, "mask", count, length + count)
+            arrays = {name: address(array) for name, array in given.items()}
+            sizes = {"count": count, "logit_rows": rows, "layer_count": len(given["layers"])}
+            call(library.tl_sequence_forward, self._pointer, sized("tl_forward", **sizes, **arrays))
+        return given["logits"], given["states"]
+
+    def exit(self, states: ArrayLike, *, normalize: bool = True) -> Floats:
+        """The logits of `states` [count, width]. The final state needs no `normalize`."""
+        array = floats(states, "states", None, library.tl_model_width(self._engine.model))
+        logits = self._logits_for(len(array), len(array))
+        with self._engine.turn():
+            arguments = self._pointer, address(array), len(array), normalize
+            call(library.tl_sequence_exit, address(logits), *arguments)
+        return logits
 
     def fork(self) -> Sequence:
         """A copy, which shares memory with this one until either grows."""

@@ -78,6 +78,8 @@ class Model:
         count = ffi.new("size_t *")
         self.end_tokens = to_list(library.tl_model_end_tokens(model, count), count[0])
         self.vocabulary_size = int(library.tl_model_vocabulary_size(model))
+        self.width = int(library.tl_model_width(model))
+        self.layer_count = int(library.tl_model_layer_count(model))
         self.context = int(library.tl_engine_context(engine.pointer))
         self.isa = text_of(library.tl_engine_isa(engine.pointer))
         notes = listed(partial(library.tl_model_note, model))

@@ -120,6 +120,10 @@ float adjusted(float score, int query) {
     if (job.slopes != 0) {
         result = fma(float(entry - seen.from), in_float(job.slopes).at[head_of(query)], result);
     }
+    const uint64_t biases = TILE.biases[row_of(query)];
+    if (biases != 0 && entry < seen.end) {
+        result += max(in_float(biases).at[entry], -1e30);  // LOWEST_BIAS of kernels/arithmetic.h
+    }
     return entry >= seen.first && entry < seen.end ? result : LOWEST;
 }
 

@@ -179,6 +179,7 @@ struct attention_tile {
     int count;
     int first_spans[2];
     int span_counts[2];
+    uint64_t biases[GPU_TILE_QUERIES];  // each 0, or those of a row's kv_place
     struct_of(tile_view) views[2][GPU_TILE_QUERIES];
 };
 

@@ -7,7 +7,7 @@
 
 enum { WEIGHTS_STRIDE = SPAN_TOKENS + 16 };  // no power of two, for the cache's sake
 
-// Applies the cap, the slope and the window to one query's scores. `scores` starts at key `first`.
+// Applies the cap, slope, biases and window to one query's scores, which start at key `first`.
 static void adjust(const span *job, int query, int first, float *scores) {
     static const float RAMP[SUM_LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const int count = job->visible[query] - first;
@@ -19,6 +19,10 @@ static void adjust(const span *job, int query, int first, float *scores) {
         const floats offsets = floats_load(RAMP) + (float)(first + i - job->positions[query]);
         const floats slope = floats_splat(job->slopes[query]);
         floats_store(scores + i, floats_fma(offsets, slope, floats_load(scores + i)));
+    }
+    const float *biases = biases_of(job, query);
+    for (int i = 0; biases && i < count; i++) {
+        scores[i] += larger(biases[first + i], LOWEST_BIAS);
     }
     for (int i = 0; i < hidden_keys(job, query) - first; i++) {
         scores[i] = -INFINITY;
@@ -129,7 +133,7 @@ INLINE void attend_tile(block_type type, int rows, const span *job, int first) {
     }
     for (int r = 0; r < rows; r++) {
         float *scores = weights + (size_t)r * WEIGHTS_STRIDE;
-        if (job->cap != 0 || job->slopes || job->hidden) {
+        if (job->cap != 0 || job->slopes || job->hidden || biases_of(job, first + r)) {
             adjust(job, first + r, skipped, scores);
         }
         weigh(scores, job->visible[first + r] - skipped, ROUND_UP(visible, SUM_LANES),
