@@ -18,9 +18,9 @@ typedef struct block_coding {
 
 // In a header, so that kernels can be specialised on it.
 static const block_coding BLOCK_CODINGS[BLOCK_TYPE_COUNT] = {
-    [BLOCK_Q8_0] = {8, 128, 1},
-    [BLOCK_Q4_0] = {4, 8, 1},
-    [BLOCK_Q5_0] = {5, 16, 1},
+    [BLOCK_Q8_0] = {.bits = 8, .zero = 128, .groups = 1},
+    [BLOCK_Q4_0] = {.bits = 4, .zero = 8, .groups = 1},
+    [BLOCK_Q5_0] = {.bits = 5, .zero = 16, .groups = 1},
     [BLOCK_Q4_1] = {4, 0, 1, .minima = true},
     [BLOCK_Q5_1] = {5, 0, 1, .minima = true},
     [BLOCK_Q2_K] = {2, 0, 2, .minima = true, .factors = true},

@@ -54,7 +54,7 @@ void thinking_follow(tl_guide_state *self, size_t count) {
     thinking_place *place = &at->thinking;
     const char *text = self->text.data;
     size_t read = count > 0 ? at[-1].text_size : 0;
-    *place = count > 0 ? at[-1].thinking : (thinking_place){THINKING_AHEAD};
+    *place = count > 0 ? at[-1].thinking : (thinking_place){.phase = THINKING_AHEAD};
     if (place->phase == THINKING_AHEAD) {
         bool undecided = false;
         read = opening_size(&undecided, &form->thinking_starts, text, at->text_size);

@@ -76,7 +76,7 @@ bool adapter_name_ends_with(const char *name, const char *end) {
 
 static tl_status match_name(bool *found, const pattern *compiled, const char *name,
                             tl_error *error) {
-    pattern_scan scan = {.text = {name, strlen(name)}};
+    pattern_scan scan = {.text = {.data = name, .size = strlen(name)}};
     matcher state;
     tl_status status = matcher_start(&state, scan.text, error);
     status = status == TL_OK ? pattern_next(found, &scan, compiled, &state, error) : status;

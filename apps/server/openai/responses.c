@@ -237,7 +237,8 @@ static void close_item(exchange *self, const char *status, text_buffer *out) {
 
 static void open_item(exchange *self, const piece *first, text_buffer *out) {
     const size_t index = self->choices->part_count;
-    const part empty = {.kind = first->kind, .name = {(char *)first->bytes, first->size}};
+    const part empty = {.kind = first->kind,
+                        .name = {.data = (char *)first->bytes, .size = first->size}};
     send_item(self, "output_item.added", item_json(self, &empty, index, "in_progress"), index, out);
     if (first->kind != PIECE_CALL) {
         send_for_item(self, "content_part.added", first->kind, index,
