@@ -11,6 +11,9 @@
 #define DIVIDE_UP(a, b) (((a) + (b)-1) / (b))
 #define ROUND_UP(a, b) (DIVIDE_UP(a, b) * (b))
 
+// An empty array may be NULL, to which C forbids adding even 0.
+#define END_OF(items, count) ((count) > 0 ? (items) + (count) : (items))
+
 static inline bool checked_add(size_t a, size_t b, size_t *sum) {
     return !__builtin_add_overflow(a, b, sum);
 }

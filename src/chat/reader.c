@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "tokenizer/spelling.h"
 
 static bool takes_calls(const answer_form *form) {
@@ -28,7 +29,7 @@ static bool is_blank(char byte) {
 // Special tokens give no text, and reasoning starts at its first visible character.
 static bool emit(reader *self, const char *text, size_t size) {
     buffer *out = self->phase == READ_THINKING ? &self->reasoning : &self->content;
-    for (const char *byte = text; byte < text + size; byte++) {
+    for (const char *byte = text; byte != END_OF(text, size); byte++) {
         self->skipped = (uint8_t)*byte == SPELLING_LEAD ? SPELLING_SIZE : self->skipped;
         const bool leading = out == &self->reasoning && out->size == 0 && is_blank(*byte);
         if (self->skipped > 0) {

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/sizes.h"
+
 // A read past the end gives NULL or 0 and sets `overrun`, and so does every read after it.
 typedef struct cursor {
     const uint8_t *next;
@@ -21,7 +23,7 @@ static inline const uint8_t *cursor_take(cursor *self, uint64_t count, size_t it
         return NULL;
     }
     const uint8_t *start = self->next;
-    self->next += size;
+    self->next = END_OF(start, size);
     self->left -= size;
     return start;
 }

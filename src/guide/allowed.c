@@ -37,7 +37,7 @@ static void add_filtered(uint32_t *mask, tl_guide_state *self, unsigned flags) {
         term state;
         bool passes;
     } verdicts[64] = {{0}};
-    for (const reached *it = walk->found; it < walk->found + walk->count; it++) {
+    for (const reached *it = walk->found; it != END_OF(walk->found, walk->count); it++) {
         const size_t slot = it->state % COUNT_OF(verdicts);
         if (it->suspect) {
             add_if_admitted(mask, self, it->token, flags);
@@ -78,8 +78,8 @@ static void add_from_term(uint32_t *mask, tl_guide_state *self, unsigned flags) 
         for (size_t i = 0; i < plain->set_count; i++) {
             token_set_add_to(&plain->sets[i], mask, guide->mask_words);
         }
-        for (const token_set *it = plain->suspects; it < plain->suspects + plain->suspect_count;
-             it++) {
+        for (const token_set *it = plain->suspects;
+             it != END_OF(plain->suspects, plain->suspect_count); it++) {
             for (size_t i = 0; i < it->count; i++) {
                 add_if_admitted(mask, self, it->tokens[i], flags);
             }

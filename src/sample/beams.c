@@ -96,7 +96,7 @@ static double score_of(const beams *self, const beam *it) {
 static beam *worst_of(const beams *self, size_t group, size_t count) {
     beam *worst = NULL;
     size_t found = 0;
-    for (beam *it = self->ended; it < self->ended + self->ended_count; it++) {
+    for (beam *it = self->ended; it != END_OF(self->ended, self->ended_count); it++) {
         found += it->group == group;
         worst = it->group == group ? it : worst;
     }
@@ -139,7 +139,7 @@ static size_t list_candidates(beams *self, size_t group) {
         for (size_t k = 0; belongs && k < self->offer_counts[i]; k++) {
             const tl_logprob offer = self->offers[i * self->offered + k];
             double picks = 0;
-            for (const beam *it = self->next; it < self->next + self->next_count; it++) {
+            for (const beam *it = self->next; it != END_OF(self->next, self->next_count); it++) {
                 picks += it->tokens[it->count - 1] == offer.token;
             }
             const double own = offer.logprob - self->settings.diversity_penalty * picks;
@@ -193,7 +193,7 @@ static void take_next(beams *self) {
     release(self, self->live, self->live_count);
     self->live_count = 0;
     bool done = false;
-    for (const beam *it = self->next; it < self->next + self->next_count; it++) {
+    for (const beam *it = self->next; it != END_OF(self->next, self->next_count); it++) {
         if (it == self->next || it->group != it[-1].group) {
             const beam *worst = worst_of(self, it->group, self->group_size);
             done = worst &&

@@ -6,6 +6,7 @@
 #include "base/elementary.h"
 #include "base/json.h"
 #include "base/random.h"
+#include "base/sizes.h"
 #include "tokenloom/train.h"
 #include "train/parameters.h"
 
@@ -43,7 +44,7 @@ static tl_status draw_weights(parameter_set *out, const model_source *source, ui
     for (size_t i = 0; i < out->matrix_value_count; i++) {
         out->values[i] = (float)(deviation * random_normal(&state));
     }
-    for (const parameter *item = out->items; item < out->items + out->count; item++) {
+    for (const parameter *item = out->items; item != END_OF(out->items, out->count); item++) {
         for (size_t i = 0; item->is_gain && i < (size_t)item->rows; i++) {
             out->values[item->offset + i] = 1;
         }

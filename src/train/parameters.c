@@ -219,7 +219,7 @@ static tl_status fill_weights(void *user, partial_file *file, tl_error *error) {
 static tl_status describe_tensors(weights_writer *self, tensor_list *tensors, tl_error *error) {
     const parameter_set *from = self->from;
     const float offset = from->family->layouts[SOURCE_FOLDER]->gain_offset;
-    for (const parameter *item = from->items; item < from->items + from->count; item++) {
+    for (const parameter *item = from->items; item != END_OF(from->items, from->count); item++) {
         tensor next = {.name = item->name, .type = BLOCK_F32, .rank = item->columns > 0 ? 2 : 1};
         next.shape[item->transposed] = (uint64_t)item->rows;
         next.shape[!item->transposed] = (uint64_t)item->columns;

@@ -135,7 +135,7 @@ static tl_status collect(hunches *out, tl_request *request, const position *at, 
                   count > 0 && guesses->kind == GUESS_BRANCH ? 3 : 1);
     }
     const float left = out->left;
-    for (const guide_guess *it = guesses; it < guesses + count; it++) {
+    for (const guide_guess *it = guesses; it != END_OF(guesses, count); it++) {
         add_hunch(out, self, (hunch){it->token, it->kind, left * it->share, 0},
                   GUIDE_PRIORS[it->kind]);
     }
@@ -146,7 +146,7 @@ static tl_status guess_freely(guess_list *out, tl_request *request, const positi
                               tl_error *error) {
     hunches list;
     TRY(collect(&list, request, at, error));
-    for (const hunch *it = list.items; it < list.items + list.count; it++) {
+    for (const hunch *it = list.items; it != END_OF(list.items, list.count); it++) {
         size_t place = 0;
         while (place < out->count && out->items[place].token != it->token) {
             place++;
@@ -166,7 +166,7 @@ static tl_status learn(tl_request *request, const position *at, tl_token chosen,
     experience *self = request->speculation.memory;
     hunches list;
     TRY(collect(&list, request, at, error));
-    for (const hunch *it = list.items; it < list.items + list.count; it++) {
+    for (const hunch *it = list.items; it != END_OF(list.items, list.count); it++) {
         self->hits[it->kind] = self->hits[it->kind] * MEMORY + (float)(it->token == chosen);
         self->trials[it->kind] = self->trials[it->kind] * MEMORY + it->weight;
     }

@@ -172,7 +172,7 @@ static tl_status guess_by_heads(guess_list *out, tl_request *request, const posi
     list_allowed(out, head, at, branches > 0 ? branches : SIZED_BRANCHES);
     const float trust = (head->hits + PRIOR_TRIALS) / (head->expected_hits + PRIOR_TRIALS);
     float left = 1;
-    for (guess *it = out->items; it < out->items + out->count; it++) {
+    for (guess *it = out->items; it != END_OF(out->items, out->count); it++) {
         it->chance = MIN(left, it->chance * trust);
         left -= it->chance;
     }
@@ -208,7 +208,7 @@ static tl_status learn(tl_request *request, const position *at, tl_token chosen,
         list_allowed(&made, head, at, SIZED_BRANCHES);
         head->hits *= MEMORY;
         head->expected_hits *= MEMORY;
-        for (const guess *it = made.items; it < made.items + made.count; it++) {
+        for (const guess *it = made.items; it != END_OF(made.items, made.count); it++) {
             head->hits += (float)(it->token == chosen);
             head->expected_hits += it->chance;
         }

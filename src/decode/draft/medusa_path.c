@@ -1,5 +1,6 @@
 // Typical acceptance can pass several children of a node, so the path through a tree is settled
 // before any of it is committed.
+#include "base/sizes.h"
 #include "decode/draft/medusa.h"
 #include "decode/request.h"
 #include "sample/sampler.h"
@@ -52,7 +53,8 @@ static tl_status explore(int *deepest, tl_request *request, standing from, const
     *deepest = from.drafted;
     passed good = {0};
     TRY(judge_children(&good, request, from, logits, error));
-    for (const standing *child = good.children; child < good.children + good.count; child++) {
+    for (const standing *child = good.children; child != END_OF(good.children, good.count);
+         child++) {
         const tl_token token = nodes[child->node].drafted.token;
         request->tokens[request->count + (size_t)from.drafted] = token;
         TRY(guide ? tl_guide_advance(guide, token, error) : TL_OK);

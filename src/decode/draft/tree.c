@@ -44,7 +44,8 @@ static tl_status grow(const grower *self, int parent, float reach, tl_random ran
     TRY(tree->source->guess(&guesses, self->request, &at, self->error));
     tl_status status = TL_OK;
     const size_t count = self->sized || tree->branches ? guesses.count : MIN(guesses.count, 1);
-    for (const guess *it = guesses.items; it < guesses.items + count && status == TL_OK; it++) {
+    for (const guess *it = guesses.items; it != END_OF(guesses.items, count) && status == TL_OK;
+         it++) {
         const bool hopeless = self->sized && reach * it->chance <= self->row_cost;
         // A tokenizer may have more tokens than the model.
         const bool unknown = (size_t)it->token >= self->request->engine->choosing.width;

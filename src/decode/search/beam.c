@@ -192,7 +192,8 @@ static tl_status decide(tl_finish_reason *reason, tl_request *request, tl_error 
     }
     plan->strand_count = 0;
     TRY(beams_step(&self->beams, error));
-    for (const beam *it = self->beams.live; it < self->beams.live + self->beams.live_count; it++) {
+    for (const beam *it = self->beams.live; it != END_OF(self->beams.live, self->beams.live_count);
+         it++) {
         plan->strands[plan->strand_count++] =
             (strand){&((cargo *)it->cargo)->cached, it->tokens, it->count, NULL};
     }

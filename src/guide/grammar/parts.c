@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/sizes.h"
 
 enum { MAX_PARTS = 2000000 };
 
 size_t grammar_line(const grammar *self, size_t at) {
     size_t line = 1;
     char previous = 0;
-    for (const char *byte = self->source; byte < self->source + at; previous = *byte++) {
+    for (const char *byte = self->source; byte != END_OF(self->source, at); previous = *byte++) {
         line += *byte == '\r' || (*byte == '\n' && previous != '\r');
     }
     return line;

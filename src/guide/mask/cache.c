@@ -126,7 +126,7 @@ static bool add_loop(mask_cache *self, term head, term rest) {
     const distance detour =
         filtered ? pool->nodes[removed].longest + term_shortest(pool, loop.a) : 0;
     add_level(self, table, loop.c, distance_add(loop.shortest + detour, term_shortest(pool, rest)));
-    for (const exit_point *it = table->exits; it < table->exits + table->exit_count; it++) {
+    for (const exit_point *it = table->exits; it != END_OF(table->exits, table->exit_count); it++) {
         if (it->rounds >= loop.b && it->rounds <= loop.c &&
             !(removed && exit_matches(&self->direct, it, removed))) {
             walk_from(&self->direct, it->node, rest);

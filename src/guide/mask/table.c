@@ -62,7 +62,7 @@ static bool lay_out(table_store *store, walker *walk, token_set *levels, share *
 }
 
 static bool pack_tokens(mask_table *table, table_store *store, walker *walk) {
-    for (const reached *it = walk->found; it < walk->found + walk->count; it++) {
+    for (const reached *it = walk->found; it != END_OF(walk->found, walk->count); it++) {
         table->level_count = MAX(table->level_count, it->rounds + 1U);
         table->suspects.count += it->suspect;
     }
@@ -83,7 +83,7 @@ static bool pack_tokens(mask_table *table, table_store *store, walker *walk) {
         return false;
     }
     distance farthest = 0;
-    for (const reached *it = walk->found; it < walk->found + walk->count; it++) {
+    for (const reached *it = walk->found; it != END_OF(walk->found, walk->count); it++) {
         if (it->suspect) {
             *suspects++ = it->token;
             continue;

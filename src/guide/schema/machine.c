@@ -247,7 +247,8 @@ static bool needs_distinct(const value_set *set) {
             return true;
         }
     }
-    for (const object_shape *it = set->objects; it < set->objects + set->object_count; it++) {
+    for (const object_shape *it = set->objects; it != END_OF(set->objects, set->object_count);
+         it++) {
         uint32_t required = 0;
         for (uint32_t i = 0; i < it->property_count; i++) {
             required += it->properties[i].required;

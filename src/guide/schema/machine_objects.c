@@ -46,8 +46,8 @@ static uint32_t written_after(machine *self, const place *at, uint32_t index) {
 
 place object_start(machine *self, const object_shape *shape) {
     place at = {.object = shape, .opening = 1};
-    for (const property *it = shape->properties; it < shape->properties + shape->property_count;
-         it++) {
+    for (const property *it = shape->properties;
+         it != END_OF(shape->properties, shape->property_count); it++) {
         if (it->required) {
             at.owed = distance_add(at.owed, property_length(self, it));
             at.required++;
@@ -66,7 +66,8 @@ static int compare_distances(const void *a, const void *b) {
 static distance take_shorter_extra(machine *self, const object_shape *shape, term *counted,
                                    distance other) {
     const term before = *counted;
-    for (const extra_class *it = shape->extras; it < shape->extras + shape->extra_count; it++) {
+    for (const extra_class *it = shape->extras; it != END_OF(shape->extras, shape->extra_count);
+         it++) {
         term after = before;
         const distance name = machine_take_shortest(self, it->names, &after);
         const distance length = member_length(self, name, it->value.values);
@@ -116,7 +117,8 @@ static distance beyond_required(machine *self, const place *at, uint32_t count, 
         return count < shape->least ? filling(self, at, counted, shape->least - count) : 0;
     }
     distance best = DISTANCE_NONE;
-    for (const extra_class *it = shape->extras; it < shape->extras + shape->extra_count; it++) {
+    for (const extra_class *it = shape->extras; it != END_OF(shape->extras, shape->extra_count);
+         it++) {
         if (it->value.counts & unmet & -unmet) {
             term after = counted;
             const distance name = machine_take_shortest(self, it->names, &after);

@@ -62,7 +62,7 @@ term term_characters(terms *self, const code_range *ranges, size_t count, spelli
         {{0x80, 0x7FF}, 2}, {{0x800, 0xD7FF}, 3}, {{0xE000, 0xFFFF}, 3}, {{0x10000, 0x10FFFF}, 4}};
     const size_t start = self->stack_size;
     byte_bits ascii = {{0}};
-    for (const code_range *range = ranges; range < ranges + count; range++) {
+    for (const code_range *range = ranges; range != END_OF(ranges, count); range++) {
         for (uint32_t code = range->first; code <= MIN(range->last, 0x7F); code++) {
             char escape[8];
             const size_t size = how == SPELLING_JSON ? json_escape((uint8_t)code, escape) : 0;

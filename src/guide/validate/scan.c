@@ -1,6 +1,7 @@
 // The first pass over a schema: checks its form, and makes a node for each subschema.
 #include <string.h>
 
+#include "base/sizes.h"
 #include "guide/validate/names.h"
 #include "guide/validate/visit.h"
 
@@ -94,7 +95,7 @@ tl_status validator_scan(tl_validator *self, json_t *json, const subschema *pare
     TRY(names_declare(self, node, error));
     TRY(read_rules(node, error));
     scanner children = {self, node, error};
-    for (const keyword_rule *rule = rules; rule < rules + node->rule_count; rule++) {
+    for (const keyword_rule *rule = rules; rule != END_OF(rules, node->rule_count); rule++) {
         if (rule->keyword->form < FORM_SCHEMA) {
             continue;
         }

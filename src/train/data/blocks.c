@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "tokenloom/data.h"
 #include "train/data/packing.h"
 
@@ -26,7 +27,8 @@ static tl_status lay_out(tl_packed *out, const packing *plan, const tl_token *to
         return FAIL_MEMORY(error);
     }
     size_t done = 0;
-    for (const packed_piece *it = plan->pieces; it < plan->pieces + plan->piece_count; it++) {
+    for (const packed_piece *it = plan->pieces; it != END_OF(plan->pieces, plan->piece_count);
+         it++) {
         for (size_t i = 0; i < it->length; i++, done++) {
             out->tokens[done] = tokens[starts[it->document] + it->start + i];
             out->documents[done] = it->document;
