@@ -203,6 +203,20 @@ TEST(repeats_of_a_class_keep_the_form_that_masks_know) {
     terms_free(pool);
 }
 
+TEST(an_ambiguous_repeat_counts_exactly_in_linear_space) {
+    enum { ROUNDS = 20000 };
+    static const char PATTERN[] = "(a|aa){20000}";
+    terms *pool = terms_new(NULL);
+    term t = TERM_NOTHING;
+    ASSERT_OK(regex_compile(&t, pool, PATTERN, strlen(PATTERN), REGEX_OUTPUT, &error));
+    for (int length = 1; length <= 2 * ROUNDS + 1; length++) {
+        t = term_derive(pool, t, 'a');
+        assert_int_equal(term_accepts(pool, t), length >= ROUNDS && length <= 2 * ROUNDS);
+    }
+    assert_false(terms_are_worn(pool));
+    terms_free(pool);
+}
+
 TEST(a_refusal_names_the_construct_and_its_position) {
     static const struct {
         const char *pattern;
@@ -260,6 +274,7 @@ int main(void) {
         cmocka_unit_test(common_idioms_are_honoured),
         cmocka_unit_test(ecma_262_holds_where_pcre2_differs),
         cmocka_unit_test(repeats_of_a_class_keep_the_form_that_masks_know),
+        cmocka_unit_test(an_ambiguous_repeat_counts_exactly_in_linear_space),
         cmocka_unit_test(a_refusal_names_the_construct_and_its_position),
         cmocka_unit_test(size_and_nesting_are_limited),
     };

@@ -5,7 +5,7 @@
 #include "base/sizes.h"
 #include "guide/term/nodes.h"
 
-enum { MAX_FORKS = 8 };
+enum { MAX_FORKS = 8, NEIGHBOURS = 8 };
 
 static void add_bits(byte_bits *to, const byte_bits *from) {
     for (size_t i = 0; i < COUNT_OF(to->words); i++) {
@@ -203,6 +203,43 @@ static int forks_after(const terms *self, term head, int forks) {
     return self->nodes[head].flags & NODE_IRREGULAR ? 0 : forks;
 }
 
+// x{a,b} y | x{c,d} y = x{min(a,c),max(b,d)} y, where the counts leave no gap. Rewrites the split
+// member at `index` to take in `other`, if it can.
+static bool absorb_counts(terms *self, size_t index, uint64_t other) {
+    const node *one = &self->nodes[head_at(self, index)];
+    const node *two = &self->nodes[other >> 32];
+    if ((term)self->stack[index] != (term)other || one->kind != NODE_REPEAT || one->a != two->a ||
+        MAX(one->b, two->b) > (uint64_t)MIN(one->c, two->c) + 1) {
+        return false;
+    }
+    const term both = term_repeat(self, one->a, MIN(one->b, two->b), MAX(one->c, two->c));
+    self->stack[index] = (uint64_t)both << 32 | (term)other;
+    return true;
+}
+
+// An ambiguous repeat, such as (a|aa){9999}, would otherwise keep a member for each number of
+// rounds that it may have taken, and need quadratic time.
+static void merge_counts(terms *self, size_t start) {
+    size_t kept = start;
+    for (size_t i = start; i < self->stack_size; i++) {
+        const uint64_t member = self->stack[i];
+        const node *head = &self->nodes[head_at(self, i)];
+        const bool counted = head->kind == NODE_REPEAT && !(head->flags & NODE_IRREGULAR);
+        bool absorbed = false;
+        for (size_t back = 1; counted && !absorbed && back <= MIN(kept - start, NEIGHBOURS);
+             back++) {
+            absorbed = absorb_counts(self, kept - back, member);
+        }
+        if (!absorbed) {
+            self->stack[kept++] = member;
+        }
+    }
+    if (kept < self->stack_size) {
+        self->stack_size = kept;
+        sort_words(self->stack + start, kept - start);
+    }
+}
+
 // Members that start alike become one: a x | a y = a (x | y). That makes a trie of words, and
 // merges the stacks of an ambiguous parse.
 static term factor(terms *self, size_t start, int forks) {
@@ -237,6 +274,7 @@ term union_merged(terms *self, size_t start, int forks) {
             }
             spread(self, members);
         }
+        merge_counts(self, members);
         for (result = factor(self, members, forks); members > start; members--) {
             result = link(self, (term)self->stack[members - 1], result);
         }
