@@ -100,16 +100,21 @@ static void use(prefix_cache *self, prefix_hold *hold, prefix_node *node, int le
     }
 }
 
+// Nothing else frees the list.
+static void free_if_empty(prefix_children *children) {
+    if (children->count == 0) {
+        free(children->nodes);
+        *children = (prefix_children){0};
+    }
+}
+
 // For an idle node without children.
 static void remove_node(prefix_cache *self, prefix_node *node) {
     prefix_children *siblings = node->siblings;
     const size_t place = place_of(siblings, node->tokens, node->pages.length);
     memmove(siblings->nodes + place, siblings->nodes + place + 1,
             (--siblings->count - place) * sizeof(prefix_node *));
-    if (siblings->count == 0) {
-        free(siblings->nodes);
-        *siblings = (prefix_children){0};
-    }
+    free_if_empty(siblings);
     leave_idle(self, node);
     cache_roll_back(self->cache, &node->pages, 0);
     free(node);
@@ -122,6 +127,7 @@ static prefix_node *insert(prefix_cache *self, const prefix_hold *hold, const kv
     prefix_node *node = calloc(1, sizeof *node);
     if (!node || !RESERVE(siblings->nodes, siblings->capacity, siblings->count + 1) ||
         cache_excerpt(self->cache, &node->pages, sequence, hold->length, count, NULL) != TL_OK) {
+        free_if_empty(siblings);
         free(node);
         return NULL;
     }

@@ -17,6 +17,8 @@ static tl_status start(drafting *self, const tl_request *request, tl_error *erro
     const speculation *settings = &request->speculation;
     const size_t width = engine->choosing.width;
     const bool keeps_chances = settings->rule == ACCEPT_REJECTION;
+    free(self->logits);  // of a start that failed
+    free(self->chances);
     self->logits = companion_new_row(&engine->drafting, width);
     self->chances = keeps_chances ? calloc(settings->most_tokens * width, sizeof(float)) : NULL;
     if (!self->logits || (keeps_chances && !self->chances)) {
