@@ -230,10 +230,11 @@ tl_status exact_json_parse(exact_json *out, const char *text, size_t size, const
                            tl_error *error) {
     *out = (exact_json){0};
     rewriter start = {.text = text, .end = text + size, .copied = text, .memory = &out->memory};
-    const tl_status status = parse_rewritten(out, start, source, error);
+    tl_status status = parse_rewritten(out, start, source, error);
     if (status == TL_ERR_FORMAT) {
         start.keep_places = true;
-        (void)parse_rewritten(out, start, source, error);
+        const bool starved = parse_rewritten(out, start, source, error) == TL_ERR_MEMORY;
+        status = starved ? TL_ERR_MEMORY : status;
     }
     if (status != TL_OK) {
         exact_json_free(out);

@@ -2,6 +2,7 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -40,12 +41,13 @@ static tl_status parse(json_t **out, const char *text, size_t size, const char *
                        bool rounding, tl_error *error) {
     const size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t cause;
+    errno = 0;
     *out = rounding ? load_rounding(text + start, size - start, &cause)
                     : json_loadb(text + start, size - start, FLAGS, &cause);
     if (*out) {
         return TL_OK;
     }
-    if (json_error_code(&cause) == json_error_out_of_memory) {
+    if (errno == ENOMEM) {  // jansson gives no cause for that, or a false one
         return FAIL_MEMORY(error);
     }
     const char *foreign = foreign_content(text, size);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/json_checked.h"
 #include "base/sizes.h"
 
 static const char *const ROLES[] = {"system", "developer", "user",    "assistant",  "model",
@@ -152,7 +153,7 @@ tl_status conversation_prepare(json_t *variables, call_form form, tl_error *erro
     TRY(prepare_each(variables, "messages", prepare_message, form, error));
     TRY(prepare_each(variables, "tools", check_tool, form, error));
     json_t *defaults = json_pack("{sn sn sb}", "tools", "documents", "add_generation_prompt", 0);
-    const int failed = json_object_update_missing(variables, defaults);
+    const bool failed = !json_add_missing(variables, defaults);
     json_decref(defaults);
     return failed ? FAIL_MEMORY(error) : TL_OK;
 }

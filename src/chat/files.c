@@ -1,4 +1,5 @@
 // Reads chat templates and special tokens from a Hugging Face folder or a GGUF file.
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -218,7 +219,11 @@ static tl_status read_gguf_token(tl_chat_template *self, const gguf_file *file, 
     for (; id > 0; id--) {
         spelling = gguf_next_string(&spellings);
     }
+    errno = 0;
     json_t *value = json_stringn(spelling.data, spelling.size);
+    if (!value && errno == ENOMEM) {
+        return FAIL_MEMORY(error);
+    }
     if (!value) {
         return FAIL(error, TL_ERR_FORMAT, "%s: %s names a token that is not UTF-8", file->path,
                     TOKENS[row].gguf_key);

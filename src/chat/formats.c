@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "chat/prompt.h"
 #include "tokenizer/encode.h"
@@ -90,33 +91,35 @@ static const call_format *format_of(const char *text) {
 }
 
 // A template that refuses the probe has no support for what is in it.
-static void probe(tool_support *out, const tl_chat_template *chat, json_t *conversation) {
+// False when out of memory.
+static bool probe(tool_support *out, const tl_chat_template *chat, json_t *conversation) {
     jinja_output output = {0};
-    if (chat_render(&output, chat, conversation, NULL, NULL) == TL_OK) {
+    const tl_status with_call = chat_render(&output, chat, conversation, NULL, NULL);
+    if (with_call == TL_OK) {
         out->shows_calls = strstr(output.text, "probe_value") != NULL;
         out->format = format_of(output.text);
     }
     jinja_output_free(&output);
     json_array_remove(json_object_get(conversation, "messages"), 1);
-    if (chat_render(&output, chat, conversation, NULL, NULL) == TL_OK) {
+    const tl_status without = chat_render(&output, chat, conversation, NULL, NULL);
+    if (without == TL_OK) {
         out->shows_tools = strstr(output.text, PROBE_NAME) != NULL;
     }
     jinja_output_free(&output);
+    return with_call != TL_ERR_MEMORY && without != TL_ERR_MEMORY;
 }
 
 tl_status formats_probe(tool_support *out, const tl_chat_template *chat, const json_t *variables,
                         bool with_tools, tl_error *error) {
     *out = (tool_support){0};
     json_t *conversation = json_loads(PROBE, 0, NULL);
-    const bool made = json_object_update_missing(conversation, (json_t *)variables) == 0;
+    const bool made = json_add_missing(conversation, variables);
     if (made && !with_tools) {
         json_object_del(conversation, "tools");
     }
-    if (made) {
-        probe(out, chat, conversation);
-    }
+    const bool probed = made && probe(out, chat, conversation);
     json_decref(conversation);
-    return made ? TL_OK : FAIL_MEMORY(error);
+    return probed ? TL_OK : FAIL_MEMORY(error);
 }
 
 const thinking_format *thinking_in_source(const char *text, size_t size) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/json_checked.h"
 #include "base/map.h"
 #include "base/random.h"
 #include "chat/conversation.h"
@@ -66,14 +67,9 @@ tl_status history_shorten_ids(json_t *variables, tl_error *error) {
     return done ? TL_OK : FAIL_MEMORY(error);
 }
 
-static int append_piece(const char *piece, size_t size, void *out) {
-    return buffer_append(out, piece, size) ? 0 : -1;
-}
-
 static bool append_json(buffer *out, const json_t *value) {
     const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
-    return value ? json_dump_callback(value, append_piece, out, flags) == 0
-                 : buffer_append_text(out, "{}");
+    return value ? json_append_text(out, value, flags) : buffer_append_text(out, "{}");
 }
 
 static bool append_content(buffer *out, const json_t *message) {

@@ -69,8 +69,9 @@ tl_status chat_render(jinja_output *out, const tl_chat_template *self, const jso
     const bool has_other_forms =
         status == TL_ERR_ARGUMENT && !options.verbatim && conversation_has_calls(conversation);
     for (call_form form = CALLS_USUAL + 1; has_other_forms && form < CALL_FORM_COUNT; form++) {
-        if (render_form(out, self, conversation, form, &options, NULL) == TL_OK) {
-            return TL_OK;
+        const tl_status tried = render_form(out, self, conversation, form, &options, NULL);
+        if (tried == TL_OK || tried == TL_ERR_MEMORY) {
+            return tried == TL_OK ? TL_OK : FAIL_MEMORY(error);
         }
     }
     return status == TL_OK ? TL_OK : FAIL(error, status, "%s", cause.message);

@@ -1,4 +1,5 @@
 // Describes a model, with the memory that its KV cache would take.
+#include "base/json_checked.h"
 #include "decode/cache_options.h"
 #include "decode/policy/policy.h"
 #include "kernels/page.h"
@@ -37,7 +38,7 @@ static tl_status describe(char **json, model_plan *plan, const tl_options *optio
     TRY(describe_cache(&cache, plan->model, options, error));
     json_t *description = plan_describe(plan);
     const bool whole = json_object_set_new(description, "kv_cache", cache) == 0;
-    *json = whole ? json_dumps(description, JSON_REAL_PRECISION(15)) : NULL;
+    *json = whole ? json_text(description, JSON_REAL_PRECISION(15)) : NULL;
     json_decref(description);
     return *json ? TL_OK : FAIL_MEMORY(error);
 }

@@ -1,4 +1,5 @@
 // Describes the devices that an engine can run on.
+#include "base/json_checked.h"
 #include "base/system.h"
 #include "gpu/gpu.h"
 #include "tokenloom/engine.h"
@@ -24,7 +25,7 @@ tl_status tl_devices_describe(char **json, tl_error *error) {
     json_t *all = json_pack("{s[] s[]}", "devices", "notes");
     const bool listed = all && list_devices(json_object_get(all, "devices"),
                                             json_object_get(all, "notes")) == TL_OK;
-    *json = listed ? json_dumps(all, 0) : NULL;
+    *json = listed ? json_text(all, 0) : NULL;
     json_decref(all);
     return *json ? TL_OK : FAIL_MEMORY(error);
 }

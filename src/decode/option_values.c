@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/json_checked.h"
 #include "base/number.h"
 #include "decode/option_names.h"
 
@@ -203,7 +204,7 @@ tl_status option_value_from_json(json_t **out, const tl_option_info *option, con
     if (check(out, option, given)) {
         return *out ? TL_OK : FAIL_MEMORY(error);
     }
-    char *shown = json_dumps(given, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    char *shown = json_text(given, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     if (!shown) {
         return FAIL_MEMORY(error);
     }
@@ -259,7 +260,11 @@ static json_t *read_text(tl_option_type type, const char *text) {
 
 tl_status option_value_from_text(json_t **out, const tl_option_info *option, const char *text,
                                  tl_error *error) {
+    errno = 0;
     json_t *given = read_text(option->type, text);
+    if (!given && errno == ENOMEM) {
+        return FAIL_MEMORY(error);
+    }
     const bool accepted = given && check(out, option, given);
     json_decref(given);
     if (!accepted) {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_checked.h"
 #include "base/system.h"
 #include "decode/option_names.h"
 #include "decode/option_values.h"
@@ -147,7 +148,7 @@ static tl_status set_field(json_t *values, const tl_json_field *field, tl_error 
     const tl_option_info *option = NULL;
     TRY(option_find(&option, field->name, error));
     json_t *earlier = json_object_get(values, option->name);
-    if (earlier && json_object_set_new(values, option->name, json_copy(earlier)) != 0) {
+    if (earlier && json_object_set_new(values, option->name, json_shallow_copy(earlier)) != 0) {
         return FAIL_MEMORY(error);
     }
     json_t *given = NULL;
@@ -166,7 +167,7 @@ tl_status tl_options_set_json(tl_options *options, const char *json, size_t size
     tl_json_field *fields = NULL;
     size_t count = 0;
     TRY(tl_json_fields(&fields, &count, json, size, "options", error));
-    json_t *changed = json_copy(options->values);
+    json_t *changed = json_shallow_copy(options->values);
     tl_status status = changed ? TL_OK : FAIL_MEMORY(error);
     for (size_t i = 0; i < count && status == TL_OK; i++) {
         status = set_field(changed, &fields[i], error);
@@ -184,7 +185,7 @@ tl_status tl_options_set_json(tl_options *options, const char *json, size_t size
 tl_status tl_options_get_json(char **json, const tl_options *options, tl_error *error) {
     json_t *values = options ? json_deep_copy(options->values) : json_object();
     json_object_del(values, SOURCE);
-    *json = values ? json_dumps(values, JSON_COMPACT) : NULL;
+    *json = values ? json_text(values, JSON_COMPACT) : NULL;
     json_decref(values);
     return *json ? TL_OK : FAIL_MEMORY(error);
 }

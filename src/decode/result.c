@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_checked.h"
 #include "base/number.h"
 #include "decode/request.h"
 
@@ -14,14 +15,9 @@ static const char *const FINISH_REASONS[] = {
     [TL_FINISH_ERROR] = "\"error\"",   [TL_FINISH_TOOL_CALLS] = "\"tool_calls\"",
 };
 
-static int append_piece(const char *piece, size_t size, void *out) {
-    return buffer_append(out, piece, size) ? 0 : -1;
-}
-
 static bool write_string(buffer *out, const char *text, size_t size) {
     json_t *string = json_stringn(text, size);
-    const bool written =
-        string && json_dump_callback(string, append_piece, out, JSON_ENCODE_ANY) == 0;
+    const bool written = string && json_append_text(out, string, JSON_ENCODE_ANY);
     json_decref(string);
     return written;
 }
@@ -126,7 +122,7 @@ static bool write_notes(buffer *out, const char *notes) {
 static bool write_extras(buffer *out, const tl_request *request) {
     const tl_request *first = tl_request_sequence(request, 0);
     const guidance *guide = &first->guidance;
-    tl_error failure = {TL_OK};
+    tl_error failure = {0};
     tl_request_status(request, &failure);
     if (request->strategy.has_score && !(buffer_append_text(out, ", \"score\": ") &&
                                          number_append(out, (float)request->strategy.score))) {

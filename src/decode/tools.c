@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "decode/json_fields.h"
 
@@ -59,7 +60,7 @@ static bool show(json_t *shown, json_t *item, json_t *function) {
     }
     json_t *defaults =
         json_pack("{ss s{ss s{}}}", keys[0], "", keys[1], "type", "object", "properties");
-    const bool filled = json_object_update_missing(function, defaults) == 0;
+    const bool filled = json_add_missing(function, defaults);
     json_decref(defaults);
     return filled && json_array_append_new(shown, json_pack("{ss sO}", "type", "function",
                                                             "function", function)) == 0;

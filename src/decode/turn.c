@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_checked.h"
 #include "chat/conversation.h"
 #include "chat/history.h"
 #include "chat/prompt.h"
@@ -39,7 +40,7 @@ static tl_status apply_options(json_t *variables, const tl_options *options, tl_
                     json_object_get(given, "tools") ? "tools" : "messages");
     }
     json_t *defaults = given ? json_deep_copy(given) : json_object();
-    const bool failed = json_object_update_missing(variables, defaults) != 0 ||
+    const bool failed = !json_add_missing(variables, defaults) ||
                         (!json_object_get(variables, "add_generation_prompt") &&
                          json_object_set_new(variables, "add_generation_prompt", json_true()) != 0);
     json_decref(defaults);

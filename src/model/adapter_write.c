@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/disk.h"
+#include "base/json_checked.h"
 #include "format/safetensors_writer.h"
 #include "model/adapter.h"
 
@@ -29,10 +30,6 @@ static tl_status add_factor(writer *self, const char *module, char letter, int r
     return item.name ? tensor_list_add(&self->tensors, &item, error) : FAIL_MEMORY(error);
 }
 
-static int append_piece(const char *bytes, size_t size, void *out) {
-    return buffer_append(out, bytes, size) ? 0 : -1;
-}
-
 static tl_status prepare(writer *self, const char *base_name, tl_error *error) {
     for (size_t i = 0; i < self->source->module_count; i++) {
         const adapter_module *it = &self->source->modules[i];
@@ -42,9 +39,8 @@ static tl_status prepare(writer *self, const char *base_name, tl_error *error) {
     json_t *config = json_deep_copy(self->source->config);
     // A name that is not UTF-8 is left out.
     json_object_set_new(config, "base_model_name_or_path", json_string(base_name));
-    const bool fits =
-        config && json_dump_callback(config, append_piece, &self->config, JSON_INDENT(2)) == 0 &&
-        buffer_append_text(&self->config, "\n");
+    const bool fits = config && json_append_text(&self->config, config, JSON_INDENT(2)) &&
+                      buffer_append_text(&self->config, "\n");
     json_decref(config);
     return fits ? safetensors_header(&self->header, &self->tensors, error) : FAIL_MEMORY(error);
 }

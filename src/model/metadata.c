@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json_checked.h"
 #include "base/sizes.h"
 
 enum { LONGEST_STRING = 128, LONGEST_KEY = 128, FLOAT_DIGITS = 9 };
@@ -68,7 +69,7 @@ json_t *metadata_get(const metadata *self, const char *key) {
 
 value_text metadata_quote(const metadata *self, const char *key) {
     value_text quoted;
-    char *value = json_dumps(metadata_get(self, key), JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
+    char *value = json_text(metadata_get(self, key), JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
     snprintf(quoted.text, sizeof quoted.text, "%s%s = %s", self->prefix, key, value ? value : "?");
     free(value);
     return quoted;

@@ -55,12 +55,15 @@ static tl_status add_known_end_tokens(tl_model *model, const char *path, tl_erro
 
 tl_status model_read_text(tl_model *model, const model_source *source, tl_error *error) {
     const bool is_gguf = source->format == SOURCE_GGUF;
-    // The template keeps a failure for whoever asks for it.
-    (void)(is_gguf ? chat_read_gguf(&model->chat, &source->gguf, NULL)
-                   : chat_read_folder(&model->chat, source->path, NULL));
+    // Both keep a failure for whoever asks for them, unless it says nothing about the files.
+    const tl_status read = is_gguf ? chat_read_gguf(&model->chat, &source->gguf, NULL)
+                                   : chat_read_folder(&model->chat, source->path, NULL);
+    if (read == TL_ERR_MEMORY) {
+        return FAIL_MEMORY(error);
+    }
     if (tl_tokenizer_load(&model->tokenizer, source->path, NULL, &model->tokenizer_error)) {
         model->tokenizer = NULL;
-        return TL_OK;
+        return model->tokenizer_error.status == TL_ERR_MEMORY ? FAIL_MEMORY(error) : TL_OK;
     }
     if (!is_gguf) {
         return add_declared_end_token(model, source->path, error);

@@ -6,6 +6,7 @@
 
 #include "base/disk.h"
 #include "base/file.h"
+#include "base/json_checked.h"
 #include "tokenizer/characters.h"
 
 // The reverse of bytes_from_spelling: the bytes that are not printable Latin-1 follow U+0100.
@@ -77,7 +78,7 @@ static tl_status build_ranks(exporter *self, char **rest) {
     json_t *settings = json_object();
     tl_status status = settings ? export_tiktoken(self, settings) : FAIL_MEMORY(self->error);
     if (status == TL_OK && rest) {
-        *rest = json_dumps(settings, 0);
+        *rest = json_text(settings, 0);
         status = *rest ? TL_OK : FAIL_MEMORY(self->error);
     }
     json_decref(settings);
@@ -97,12 +98,13 @@ tl_status tl_tokenizer_export(char **rest, const tl_tokenizer *tokenizer, const 
                               tl_error *error) {
     exporter self = {.tokenizer = tokenizer, .tokens = &tokenizer->tokens, .error = error};
     char *settings = NULL;
-    tl_status status = build(&self, rest ? &settings : NULL, path);
+    tl_status status = path ? build(&self, rest ? &settings : NULL, path)
+                            : FAIL(error, TL_ERR_ARGUMENT, "no path was given");
     if (status == TL_OK) {
         status = disk_write(path, self.file.data, self.file.size, error);
     }
     if (status != TL_OK) {
-        error_prefix(error, "cannot write %s", path);
+        error_prefix(error, "cannot write %s", path ? path : "the tokenizer");
         free(settings);
         settings = NULL;
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "tokenizer/export.h"
 
@@ -120,10 +121,6 @@ static tl_status set_unigram(exporter *self, json_t *root) {
                                 "byte_fallback", unigram->byte_fallback, "vocab"));
 }
 
-static int append_text(const char *text, size_t size, void *file) {
-    return buffer_append(file, text, size) ? 0 : -1;
-}
-
 static size_t fewest_digits(double score) {
     for (int digits = DBL_DIG; digits < DBL_DECIMAL_DIG; digits++) {
         char text[40];
@@ -145,7 +142,7 @@ static tl_status write_scored_piece(exporter *self, tl_token token) {
     json_t *row = json_pack("[sf]", spelling, score);
     const size_t flags = JSON_REAL_PRECISION(fewest_digits(score));
     const bool fits = row && buffer_printf(&self->file, "%c\n      ", token == 0 ? '[' : ',') &&
-                      json_dump_callback(row, append_text, &self->file, flags) == 0;
+                      json_append_text(&self->file, row, flags);
     json_decref(row);
     return fits ? TL_OK : FAIL_MEMORY(self->error);
 }
@@ -170,7 +167,7 @@ static tl_status write_document(exporter *self, json_t *root) {
     TRY(set_added_tokens(self, root));
     TRY(export_components(self, root));
     TRY(set_model[self->tokenizer->kind](self, root));
-    const bool fits = json_dump_callback(root, append_text, &self->file, JSON_INDENT(2)) == 0 &&
+    const bool fits = json_append_text(&self->file, root, JSON_INDENT(2)) &&
                       buffer_append_text(&self->file, "\n");
     if (!fits) {
         return FAIL_MEMORY(self->error);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/foreign.h"
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "tokenizer/characters.h"
 #include "tokenizer/json_fields.h"
@@ -121,7 +122,7 @@ static tl_status describe(assembly *self, const char *content, json_t *fields) {
         entry = json_pack("{ss}", "content", content);
         entry = json_object_set_new(self->added, content, entry) == 0 ? entry : NULL;
     }
-    const int failed = json_object_update_missing(entry, fields);
+    const bool failed = !json_add_missing(entry, fields);
     json_decref(fields);
     return failed ? FAIL_MEMORY(self->error) : TL_OK;
 }

@@ -80,6 +80,9 @@ static tl_status compile_translated(pattern *self, const buffer *source, tl_erro
     PCRE2_SIZE offset = 0;
     self->code =
         pcre2_compile((PCRE2_SPTR)source->data, source->size, options, &cause, &offset, NULL);
+    if (!self->code && cause == PCRE2_ERROR_HEAP_FAILED) {
+        return FAIL_MEMORY(error);
+    }
     if (!self->code) {
         PCRE2_UCHAR message[160];
         pcre2_get_error_message(cause, message, sizeof message);
@@ -158,6 +161,9 @@ static tl_status next_in_run(bool *found, pattern_scan *scan, const pattern *sel
     if (result == PCRE2_ERROR_NOMATCH) {
         scan->next = scan->run_end;
         return TL_OK;
+    }
+    if (result == PCRE2_ERROR_NOMEMORY) {
+        return FAIL_MEMORY(error);
     }
     if (result < 0) {
         PCRE2_UCHAR message[160];

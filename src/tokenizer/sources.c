@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/foreign.h"
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "format/gguf.h"
 #include "tokenizer/encode.h"
@@ -161,7 +162,7 @@ static tl_status read_settings(json_t **settings, const char *folder, tl_error *
     json_t *older = NULL;
     TRY(folder_read_object(settings, folder, "tokenizer_config.json", true, error));
     TRY(folder_read_object(&older, folder, "special_tokens_map.json", true, error));
-    const int failed = json_object_update_missing(*settings, older);
+    const bool failed = !json_add_missing(*settings, older);
     json_decref(older);
     return failed ? FAIL_MEMORY(error) : TL_OK;
 }

@@ -77,7 +77,9 @@ tl_status vocabulary_reserve(vocabulary *self, size_t size, tl_error *error) {
     self->slot_mask = slot_count - 1;
     self->entries = calloc(size, sizeof *self->entries);
     self->slots = calloc(slot_count, sizeof *self->slots);
-    return self->entries && self->slots ? TL_OK : FAIL_MEMORY(error);
+    const bool made = self->entries && self->slots && buffer_append(&self->pool, "", 0);
+    self->size = made ? self->size : 0;
+    return made ? TL_OK : FAIL_MEMORY(error);
 }
 
 void vocabulary_free(vocabulary *self) {

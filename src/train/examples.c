@@ -1,10 +1,12 @@
 // Turns lines of JSON into tokens, and marks those of the answers.
 #include "train/examples.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "chat/prompt.h"
 #include "decode/request.h"
@@ -115,7 +117,7 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
                                  size_t count, bool prompts) {
     const struct tm date = {.tm_year = 125, .tm_mday = 1};
     const tl_chat_options options = {.size = sizeof options, .now = &date};
-    json_t *variables = json_copy(line);
+    json_t *variables = json_shallow_copy(line);
     json_t *messages = json_array();
     bool made = json_object_set_new(variables, "messages", messages) == 0 &&
                 json_object_set_new(variables, "add_generation_prompt", json_boolean(prompts)) == 0;
@@ -255,8 +257,12 @@ static tl_status read_line(const line_source *self, fragment text) {
                     "does");
     }
     json_error_t cause;
+    errno = 0;
     json_t *line = json_loadb(text.data, text.size,
                               JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause);
+    if (!line && errno == ENOMEM) {
+        return FAIL_MEMORY(self->error);
+    }
     if (!line) {
         return FAIL(self->error, TL_ERR_FORMAT, "column %d: %s; each line must be one JSON object",
                     cause.column, cause.text);

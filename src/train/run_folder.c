@@ -9,6 +9,7 @@
 #include "base/checksum.h"
 #include "base/disk.h"
 #include "base/file.h"
+#include "base/json_checked.h"
 
 static const char *const FILE_NAMES[RUN_FILE_COUNT] = {
     [RUN_LOCK] = "training.lock",
@@ -57,7 +58,7 @@ static char *describe(const run_folder *self, const tl_train_progress *now, size
     json_t *all = json_pack("{sO sI so so sI}", "settings", self->settings, "step",
                             (json_int_t)now->step, "loss", loss_to_json(now->loss), "eval_loss",
                             loss_to_json(now->eval_loss), "eval_step", (json_int_t)now->eval_step);
-    char *text = json_dumps(all, flags);
+    char *text = json_text(all, flags);
     json_decref(all);
     if (text) {
         *size = strlen(text) + 1;
@@ -74,7 +75,7 @@ static tl_status compare_settings(const run_folder *self, const json_t *earlier,
             const json_t *was = json_object_get(earlier, name);
             char *text = json_is_null(was)
                              ? NULL
-                             : json_dumps(was, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+                             : json_text(was, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
             error_set(error, TL_ERR_ARGUMENT,
                       "%s: the run there differs in %s, which was %s; resume it as it was started, "
                       "or give another folder",

@@ -115,6 +115,14 @@ static void assert_refused(const char *source, const char *name, tl_status statu
     tl_tokenizer_free(tokenizer);
 }
 
+TEST(a_null_path_is_refused) {
+    tl_tokenizer *tokenizer = load(TOKENIZERS "gpt2.json");
+    char *rest = "unset";
+    ASSERT_FAILS(tl_tokenizer_export(&rest, tokenizer, NULL, &error), TL_ERR_ARGUMENT, "no path");
+    assert_null(rest);
+    tl_tokenizer_free(tokenizer);
+}
+
 TEST(what_a_format_cannot_say_is_refused_and_nothing_is_written) {
     static const char *const files[][3] = {
         {TOKENIZERS "llama2.json", "no.tiktoken", "only byte-level BPE"},
@@ -145,6 +153,7 @@ int main(void) {
         cmocka_unit_test(merges_become_ranks_and_ranks_become_merges),
         cmocka_unit_test(a_rank_file_has_padded_base64_in_the_order_of_ranks),
         cmocka_unit_test(an_added_token_after_a_gap_is_listed_in_the_model),
+        cmocka_unit_test(a_null_path_is_refused),
         cmocka_unit_test(what_a_format_cannot_say_is_refused_and_nothing_is_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

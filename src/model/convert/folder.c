@@ -2,6 +2,7 @@
 // from its GGUF keys.
 #include <stdlib.h>
 
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "format/safetensors_writer.h"
 #include "model/convert/conversion.h"
@@ -26,7 +27,7 @@ static tl_status write_file(const folder_writer *self, const char *name, const v
 static tl_status write_json(const folder_writer *self, const char *name, const json_t *root) {
     const bool copied = self->job->plan.source.format == SOURCE_FOLDER;
     const size_t flags = JSON_INDENT(2) | JSON_REAL_PRECISION(copied ? EXACT_DIGITS : SHORT_DIGITS);
-    char *text = json_dumps(root, flags);
+    char *text = json_text(root, flags);
     if (!text) {
         return FAIL_MEMORY(self->job->error);
     }
