@@ -8,12 +8,14 @@ PREFIX ?= /usr/local
 override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 PORT ?= 8000
 GPU_FLAGS ?=
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
 BUILD = MAKEFLAGS= cmake --build
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: all demo test test-arm sanitize lint format bench clean
+.PHONY: all demo test test-arm sanitize fuzz lint format bench clean
 .PHONY: test-gpu gpu
 .PHONY: python wheel test-python
 .PHONY: install uninstall windows test-windows
@@ -103,6 +105,13 @@ sanitize:
 	@$(BUILD) build-asan --parallel $(JOBS)
 	cd build-asan && $(CTEST) --exclude-regex '^gpu_(decode|model)_'
 
+fuzz:
+	@scripts/setup build test fuzz
+	@$(CONFIGURE) -B build-fuzz -DTOKENLOOM_TESTS=ON -DTOKENLOOM_VULKAN=OFF \
+		-DCMAKE_C_COMPILER=clang -DTOKENLOOM_SANITIZE=address,undefined,fuzzer-no-link
+	@$(BUILD) build-fuzz --parallel $(JOBS) --target fuzzer
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint: python
 	@scripts/setup build test lint vulkan
 	@$(CONFIGURE) -B build -DTOKENLOOM_TESTS=ON
@@ -118,4 +127,4 @@ bench: all
 	@python3 bench/table.py $(MODEL)
 
 clean:
-	rm -rf build build-arm build-asan build-wheel build-windows build-web
+	rm -rf build build-arm build-asan build-fuzz build-wheel build-windows build-web
