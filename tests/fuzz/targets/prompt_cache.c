@@ -13,7 +13,7 @@ static const char *const SETTINGS[] = {
     "\"kv_type\": \"f16\", \"logprobs\": 2",
     "\"kv_type\": \"f32\", \"context\": 48, \"temperature\": 1, \"top_p\": 0.9, \"seed\": 1",
     "\"kv_type\": \"q8_0\", \"num_beams\": 2",
-    "\"kv_policy\": \"h2o\", \"kv_budget\": 36, \"prefix_memory\": 0",
+    "\"kv_memory\": 1, \"prefix_memory\": 0, \"n\": 2",
 };
 
 static const tl_model *model(void) {
@@ -111,6 +111,7 @@ static void seeds(seed_sink *sink) {
         buffer seed = {0};
         REQUIRE(buffer_printf(&seed, "%c", (int)kind));
         append_file(&seed, "%s", path);
+        REQUIRE(seed.size > HEADER_BYTES);
         sink((bytes){seed.data, seed.size});
         seed.data[0] = (char)(kind | SEAL);
         buffer_truncate(&seed, 1 + HEADER_BYTES + SAVED_TOKENS * sizeof(tl_token));
