@@ -2,6 +2,7 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -39,13 +40,13 @@ static tl_status parse(json_t **out, const char *text, size_t size, const char *
                        bool rounding, tl_error *error) {
     const size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t cause;
+    errno = 0;
     *out = rounding ? load_rounding(text + start, size - start, &cause)
                     : json_loadb(text + start, size - start, FLAGS, &cause);
     if (*out) {
         return TL_OK;
     }
-    // Most of jansson's failed allocations leave the cause empty.
-    if (cause.text[0] == '\0' || json_error_code(&cause) == json_error_out_of_memory) {
+    if (errno == ENOMEM) {  // jansson gives no cause for that, or a false one
         return FAIL_MEMORY(error);
     }
     const char *foreign = foreign_content(text, size);
@@ -78,12 +79,4 @@ tl_status json_read_object(json_t **out, const char *path, tl_error *error) {
         return FAIL(error, TL_ERR_FORMAT, "%s: expected a JSON object", path);
     }
     return TL_OK;
-}
-
-static int append_piece(const char *piece, size_t size, void *out) {
-    return buffer_append(out, piece, size) ? 0 : -1;
-}
-
-bool buffer_append_json(buffer *out, const json_t *value, size_t flags) {
-    return json_dump_callback(value, append_piece, out, flags) == 0;
 }

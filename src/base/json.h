@@ -20,7 +20,4 @@ tl_status json_parse_rounding(json_t **out, const char *text, size_t size, const
 // transformers saves 10^30 as one, for a model_max_length without limit.
 tl_status json_read_object(json_t **out, const char *path, tl_error *error);
 
-// Appends `value` as json_dumps writes it with `flags`. False when out of memory.
-bool buffer_append_json(buffer *out, const json_t *value, size_t flags);
-
 #endif

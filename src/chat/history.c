@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/json_checked.h"
 #include "base/map.h"
 #include "base/random.h"
 #include "chat/conversation.h"
@@ -64,7 +65,7 @@ tl_status history_shorten_ids(json_t *variables, tl_error *error) {
 
 static bool append_json(buffer *out, const json_t *value) {
     const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
-    return value ? buffer_append_json(out, value, flags) : buffer_append_text(out, "{}");
+    return value ? json_append_text(out, value, flags) : buffer_append_text(out, "{}");
 }
 
 static bool append_content(buffer *out, const json_t *message) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/disk.h"
-#include "base/json.h"
+#include "base/json_checked.h"
 #include "format/safetensors_writer.h"
 #include "model/adapter.h"
 
@@ -39,7 +39,7 @@ static tl_status prepare(writer *self, const char *base_name, tl_error *error) {
     json_t *config = json_deep_copy(self->source->config);
     // A name that is not UTF-8 is left out.
     json_object_set_new(config, "base_model_name_or_path", json_string(base_name));
-    const bool fits = config && buffer_append_json(&self->config, config, JSON_INDENT(2)) &&
+    const bool fits = config && json_append_text(&self->config, config, JSON_INDENT(2)) &&
                       buffer_append_text(&self->config, "\n");
     json_decref(config);
     return fits ? safetensors_header(&self->header, &self->tensors, error) : FAIL_MEMORY(error);

@@ -7,6 +7,7 @@
 #include "base/elementary.h"
 #include "base/json.h"
 #include "base/random.h"
+#include "base/sizes.h"
 #include "tokenloom/train.h"
 #include "train/parameters.h"
 
@@ -61,7 +62,7 @@ static tl_status draw_weights(parameter_set *out, const model_source *source, ui
     TRY(parameters_list(out, config.architecture, &config.shape, config.biases, config.tied,
                         config.layout->prefix, error));
     TRY(draw_matrices(out, &source->config, seed, error));
-    for (const parameter *item = out->items; item < out->items + out->count; item++) {
+    for (const parameter *item = out->items; item != END_OF(out->items, out->count); item++) {
         for (size_t i = 0; item->is_gain && i < (size_t)item->rows; i++) {
             out->values[item->offset + i] = 1;
         }

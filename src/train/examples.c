@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/json_checked.h"
 #include "base/sizes.h"
 #include "base/tokens.h"
 #include "chat/conversation.h"
@@ -108,7 +109,7 @@ static tl_status encode_messages(token_ids *out, const line_source *self, json_t
     const bool prompts = end == BEFORE_ANSWER;
     const struct tm date = {.tm_year = 125, .tm_mday = 1};
     const tl_chat_options options = {.size = sizeof options, .now = &date};
-    json_t *variables = json_copy(line);
+    json_t *variables = json_shallow_copy(line);
     json_t *messages = json_array();
     bool made = json_object_set_new(variables, "messages", messages) == 0 &&
                 json_object_set_new(variables, "add_generation_prompt", json_boolean(prompts)) == 0;

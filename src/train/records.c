@@ -1,6 +1,7 @@
 // Cuts a mapped file into JSON values.
 #include "train/records.h"
 
+#include <errno.h>
 #include <limits.h>
 
 #include "base/file.h"
@@ -17,6 +18,17 @@ typedef struct record_reader {
     tl_error *error;
 } record_reader;
 
+// `*out` is NULL for malformed text. A huge integer, as in an id, makes reals of the record's.
+static tl_status load(json_t **out, fragment text, size_t flags, json_error_t *cause,
+                      tl_error *error) {
+    errno = 0;
+    *out = json_loadb(text.data, text.size, flags, cause);
+    if (!*out && json_error_code(cause) == json_error_numeric_overflow) {
+        *out = json_loadb(text.data, text.size, flags | JSON_DECODE_INT_AS_REAL, cause);
+    }
+    return !*out && errno == ENOMEM ? FAIL_MEMORY(error) : TL_OK;
+}
+
 static tl_status hand_over(const record_reader *self, json_t *record) {
     const tl_status status = self->visit(self->user, record, self->lines.number);
     json_decref(record);
@@ -31,7 +43,8 @@ static tl_status read_lines(record_reader *self) {
             continue;
         }
         json_error_t cause;
-        json_t *record = json_loadb(text.data, text.size, FLAGS, &cause);
+        json_t *record = NULL;
+        TRY(load(&record, text, FLAGS, &cause, self->error));
         if (!record) {
             return FAIL(self->error, TL_ERR_FORMAT,
                         "column %d: %s; each line must be one JSON object", cause.column,
@@ -63,7 +76,9 @@ static tl_status read_array(record_reader *self) {
     while (!skip_to(at, ']')) {
         json_error_t cause;
         const size_t size = MIN((size_t)(at->end - at->next), INT_MAX);
-        json_t *record = json_loadb(at->next, size, FLAGS | JSON_DISABLE_EOF_CHECK, &cause);
+        json_t *record = NULL;
+        TRY(load(&record, (fragment){at->next, size}, FLAGS | JSON_DISABLE_EOF_CHECK, &cause,
+                 self->error));
         if (!record) {
             at->number += (size_t)MAX(cause.line - 1, 0);
             return FAIL(self->error, TL_ERR_FORMAT, "%s", cause.text);
