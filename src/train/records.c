@@ -18,14 +18,11 @@ typedef struct record_reader {
     tl_error *error;
 } record_reader;
 
-// `*out` is NULL for malformed text. A huge integer, as in an id, makes reals of the record's.
+// `*out` is NULL for malformed text.
 static tl_status load(json_t **out, fragment text, size_t flags, json_error_t *cause,
                       tl_error *error) {
     errno = 0;
     *out = json_loadb(text.data, text.size, flags, cause);
-    if (!*out && json_error_code(cause) == json_error_numeric_overflow) {
-        *out = json_loadb(text.data, text.size, flags | JSON_DECODE_INT_AS_REAL, cause);
-    }
     return !*out && errno == ENOMEM ? FAIL_MEMORY(error) : TL_OK;
 }
 
@@ -77,8 +74,8 @@ static tl_status read_array(record_reader *self) {
         json_error_t cause;
         const size_t size = MIN((size_t)(at->end - at->next), INT_MAX);
         json_t *record = NULL;
-        TRY(load(&record, (fragment){at->next, size}, FLAGS | JSON_DISABLE_EOF_CHECK, &cause,
-                 self->error));
+        TRY(load(&record, (fragment){.data = at->next, .size = size},
+                 FLAGS | JSON_DISABLE_EOF_CHECK, &cause, self->error));
         if (!record) {
             at->number += (size_t)MAX(cause.line - 1, 0);
             return FAIL(self->error, TL_ERR_FORMAT, "%s", cause.text);
