@@ -1,5 +1,6 @@
 // Engines on the GPU: every way of decoding, one submission for each pass, and failing hardware.
 #include "decode/random_heads.h"
+#include "gpu/drivers.h"
 #include "gpu/operations.h"
 
 #define LLAMA FIXTURES "/models/llama"
@@ -164,6 +165,7 @@ TEST(working_memory_that_cannot_grow_ends_the_engine) {
 }
 
 int main(void) {
+    keep_drivers_loaded();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_picks_the_tokens_that_it_does_on_the_cpu),
         cmocka_unit_test(answers_have_the_same_bits_alone_and_in_one_batch),

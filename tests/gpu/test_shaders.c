@@ -1,6 +1,7 @@
 // Each operation of the GPU against the same one on the scalar reference.
 #include <math.h>
 
+#include "gpu/drivers.h"
 #include "gpu/gpu.h"
 #include "gpu/operations.h"
 #include "kernels/noise.h"
@@ -479,6 +480,7 @@ TEST(attention_is_split_to_fit_the_scratch_buffer) {
 }
 
 int main(void) {
+    keep_drivers_loaded();
     const device_settings settings = {"vulkan", 1, "auto", 1, 32, .shape = ANY_SHAPE};
     ASSERT_OK(gpu_device_new(&lender, &settings, &error));
     ((gpu_device *)lender)->stream->gpu.card.is_software =
