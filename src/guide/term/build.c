@@ -5,7 +5,7 @@
 #include "base/sizes.h"
 #include "guide/term/nodes.h"
 
-enum { MAX_FORKS = 8, NEIGHBOURS = 8 };
+enum { MAX_FORKS = 8, MAX_COMPARED = 256 };
 
 static void add_bits(byte_bits *to, const byte_bits *from) {
     for (size_t i = 0; i < COUNT_OF(to->words); i++) {
@@ -204,39 +204,35 @@ static int forks_after(const terms *self, term head, int forks) {
 }
 
 // x{a,b} y | x{c,d} y = x{min(a,c),max(b,d)} y, where the counts leave no gap. Rewrites the split
-// member at `index` to take in `other`, if it can.
+// member at `index`, which starts with a repeat, to take in `other` if it can.
 static bool absorb_counts(terms *self, size_t index, uint64_t other) {
     const node *one = &self->nodes[head_at(self, index)];
     const node *two = &self->nodes[other >> 32];
-    if ((term)self->stack[index] != (term)other || one->kind != NODE_REPEAT || one->a != two->a ||
+    if ((term)self->stack[index] != (term)other || two->kind != NODE_REPEAT || one->a != two->a ||
         MAX(one->b, two->b) > (uint64_t)MIN(one->c, two->c) + 1) {
         return false;
     }
     const term both = term_repeat(self, one->a, MIN(one->b, two->b), MAX(one->c, two->c));
     self->stack[index] = (uint64_t)both << 32 | (term)other;
-    return true;
+    return both != TERM_NOTHING;
 }
 
 // An ambiguous repeat, such as (a|aa){9999}, would otherwise keep a member for each number of
-// rounds that it may have taken, and need quadratic time.
+// rounds that it may have taken, and need quadratic time. The members' order changes nothing.
 static void merge_counts(terms *self, size_t start) {
-    size_t kept = start;
-    for (size_t i = start; i < self->stack_size; i++) {
-        const uint64_t member = self->stack[i];
+    const size_t end = self->stack_size;
+    for (size_t i = start; i < self->stack_size && end - start <= MAX_COMPARED; i++) {
         const node *head = &self->nodes[head_at(self, i)];
         const bool counted = head->kind == NODE_REPEAT && !(head->flags & NODE_IRREGULAR);
-        bool absorbed = false;
-        for (size_t back = 1; counted && !absorbed && back <= MIN(kept - start, NEIGHBOURS);
-             back++) {
-            absorbed = absorb_counts(self, kept - back, member);
-        }
-        if (!absorbed) {
-            self->stack[kept++] = member;
+        for (size_t other = i + 1; counted && other < self->stack_size; other++) {
+            if (absorb_counts(self, i, self->stack[other])) {
+                self->stack[other] = self->stack[--self->stack_size];
+                other = i;  // the wider counts may now reach one that they did not
+            }
         }
     }
-    if (kept < self->stack_size) {
-        self->stack_size = kept;
-        sort_words(self->stack + start, kept - start);
+    if (self->stack_size < end) {
+        sort_words(self->stack + start, self->stack_size - start);
     }
 }
 
