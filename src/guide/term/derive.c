@@ -1,5 +1,8 @@
 // Derivatives (Brzozowski 1964), remembered as the transitions of an automaton.
+#include "base/sizes.h"
 #include "guide/term/nodes.h"
+
+enum { LEAD_STEPS = 200 };
 
 // The text before the byte, for bindings; NULL takes their guesses.
 typedef struct history {
@@ -157,6 +160,28 @@ term term_advance(terms *self, term t, const char *text, size_t start, size_t si
     return t;
 }
 
+// Adds at least the bytes that start the shortest strings of `t`, which does not accept. Once the
+// `steps` are spent it adds all first bytes.
+static void add_leads(byte_bits *out, terms *self, term t, int *steps) {
+    const node it = self->nodes[t];
+    const bool opens = it.flags & NODE_IRREGULAR && --*steps > 0;
+    if (opens && it.kind == NODE_CONCAT) {
+        add_leads(out, self, term_accepts(self, it.a) ? it.b : it.a, steps);
+    } else if (opens && (it.kind == NODE_REPEAT || it.kind == NODE_RULE)) {
+        add_leads(out, self, it.kind == NODE_RULE ? rule_body(self, t) : it.a, steps);
+    } else if (opens && it.kind == NODE_UNION) {
+        for (size_t i = 0; i < it.b; i++) {
+            if (term_shortest(self, union_member(self, t, i)) == it.shortest) {
+                add_leads(out, self, union_member(self, t, i), steps);
+            }
+        }
+    } else {
+        for (size_t i = 0; i < COUNT_OF(out->words); i++) {
+            out->words[i] |= it.first->bits.words[i];
+        }
+    }
+}
+
 // The first byte, in the order of its set, that leads most directly to the end. This depends on the
 // strings of `t` alone, not on its form or on the numbers of terms.
 static uint8_t best_byte(terms *self, term t, const history *before) {
@@ -166,10 +191,16 @@ static uint8_t best_byte(terms *self, term t, const history *before) {
     }
     const byte_set *first = self->nodes[t].first;
     const distance goal = fixed ? self->nodes[t].shortest : 0;
+    // A derivative on stacks is too dear to take for every first byte.
+    byte_bits leads = {{0}};
+    add_leads(&leads, self, t, &(int){fixed && self->ambiguous ? LEAD_STEPS : 0});
     distance least = DISTANCE_NONE;
     uint8_t best = 0;
     for (uint32_t i = 0; i < first->count && least > goal; i++) {
         const uint8_t byte = first->members[i];
+        if (!byte_bits_has(&leads, byte)) {
+            continue;
+        }
         const distance rest = term_shortest(self, derive_part(self, t, byte, before));
         if (distance_add(rest, byte_distance(self, byte)) < least) {
             least = distance_add(rest, byte_distance(self, byte));
