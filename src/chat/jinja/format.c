@@ -109,6 +109,10 @@ static value group_digits(machine *m, value digits, const layout *how, int64_t w
     const bool decimal = !how->type || !strchr("boxX", how->type);
     const size_t group = decimal ? 3 : 4;
     size_t whole = decimal ? take_until(&r, ".eE%").size : digits.size;
+    const size_t given = digits.size;  // all but the last few zeros come at once
+    const int64_t least = width / (int64_t)(group + 1) * (int64_t)group;
+    digits = string_pad(m, digits, least, string_of("0"), SIDE_LEFT);
+    whole += digits.size - given;
     while ((int64_t)(digits.size + (whole - 1) / group) < width) {
         digits = python_calculate(m, OPERATOR_ADD, string_of("0"), digits);
         whole++;
