@@ -5,10 +5,10 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PANELS = {"Prompt": 210, "Decode": 500}  # where each starts
-ENGINES = {"tokenloom": "#2563eb", "ik_llama.cpp": "#f59e0b", "llama.cpp": "#9ca3af"}
+ENGINES = {"tokenloom": "#2563eb", "ik_llama.cpp": "#f59e0b"}
 POLICIES = {"streaming": "#2563eb", "h2o": "#f59e0b", "snapkv": "#16a34a", "pyramidkv": "#9333ea"}
 MEASURES = {"Pass keys found": 2, "Perplexity": 3, "Peak cache, MB": 4, "Tokens per second": 6}
-LONGEST, BAR, GROUP, TOP = 220, 13, 52, 56
+LONGEST, BAR, GROUP, TOP = 220, 13, 38, 56
 
 
 def read_rows(page: str) -> list[list[str]]:
@@ -51,15 +51,15 @@ def write(name: str, height: int, parts: list[str]) -> None:
 
 
 def draw_speed() -> None:
-    """A row has a name, then for each panel a rate for each engine, a ratio and a share."""
+    """A row has a name, then for each panel a rate for each engine and a ratio."""
     rows = read_rows("performance.md")
     parts = legend(ENGINES)
     for panel, (title, x) in enumerate(PANELS.items()):
         parts.append(label(x, TOP - 10, f"{title}, tokens per second", 'font-weight="bold"'))
         for place, row in enumerate(rows):
-            rates = [float(cell.replace(",", "")) for cell in row[1 + 5 * panel :][:3]]
+            rates = [float(cell.replace(",", "")) for cell in row[1 + 3 * panel :][:2]]
             parts += bars(x, TOP + GROUP * place, rates)
-    parts += [label(10, TOP + GROUP * place + 25, row[0]) for place, row in enumerate(rows)]
+    parts += [label(10, TOP + GROUP * place + 18, row[0]) for place, row in enumerate(rows)]
     write("speed.svg", TOP + GROUP * len(rows), parts)
 
 
