@@ -53,7 +53,7 @@ tl_status tl_guide_forced_text(const char **text, size_t *size, tl_guide_state *
     tl_status status = TL_OK;
     buffer_truncate(&state->text, now->text_size);
     if (!guide->callback) {
-        lock_take(&guide->lock);
+        guide_lock(guide);
         way ways[2] = {{.next = now->state}};
         for (size_t i = 0; i < MAX_FORCED_BYTES && !term_accepts(guide->pool, ways->next) &&
                            list_ways(ways, 2, guide->pool, ways->next, &state->text) == 1;
@@ -63,7 +63,7 @@ tl_status tl_guide_forced_text(const char **text, size_t *size, tl_guide_state *
             }
         }
         status = terms_status(guide->pool, error);
-        lock_release(&guide->lock);
+        guide_unlock(guide);
     }
     *text = state->text.data + now->text_size;
     *size = state->text.size - now->text_size;
@@ -83,9 +83,9 @@ bool guide_is_narrow(const tl_guide_state *state) {
     if (guide->callback) {
         return true;
     }
-    lock_take(&guide->lock);
+    guide_lock(guide);
     const bool narrow = is_narrow(guide->pool, current_step(state)->state);
-    lock_release(&guide->lock);
+    guide_unlock(guide);
     return narrow;
 }
 
@@ -233,7 +233,7 @@ size_t guide_guesses(guide_guess out[MAX_GUIDE_GUESSES], tl_guide_state *state) 
     scout self = {state->guide, &state->text, now->text_size, out, 0};
     path start = {now->state, TRIE_ROOT, 0, TRIE_NO_TOKEN, GUESS_FORCED, 1};
     buffer_truncate(self.text, self.start);
-    lock_take(&self.guide->lock);
+    guide_lock(self.guide);
     way ways[FEW_WAYS];
     size_t count = likely_ways(ways, &self, start.state);
     if (count == 0) {
@@ -243,7 +243,7 @@ size_t guide_guesses(guide_guess out[MAX_GUIDE_GUESSES], tl_guide_state *state) 
     if (count > 0) {
         follow(&self, &start, ways, count);
     }
-    lock_release(&self.guide->lock);
+    guide_unlock(self.guide);
     return self.count;
 }
 

@@ -100,10 +100,10 @@ tl_status tl_guide_mask(uint32_t *mask, tl_guide_state *state, unsigned flags, t
         TRY(state_ask_callback(state, error));
         memcpy(mask, state->answer, guide->mask_words * sizeof *mask);
     } else if (goes_on) {
-        lock_take(&guide->lock);
+        guide_lock(guide);
         add_from_term(mask, state, flags);
         const tl_status status = terms_status(guide->pool, error);
-        lock_release(&guide->lock);
+        guide_unlock(guide);
         TRY(status);
     }
     for (size_t i = 0; i < guide->end_token_count; i++) {

@@ -35,9 +35,9 @@ bool guide_is_worn(tl_guide *guide) {
     if (guide->callback) {
         return false;
     }
-    lock_take(&guide->lock);
+    guide_lock(guide);
     const bool worn = terms_are_worn(guide->pool);
-    lock_release(&guide->lock);
+    guide_unlock(guide);
     return worn;
 }
 

@@ -37,6 +37,16 @@ struct tl_guide {
     tl_token thinking_token;  // that marker as one token, or TRIE_NO_TOKEN
 };
 
+// Whoever takes the lock gets the whole limit on work, which so bounds how long others wait.
+static inline void guide_lock(tl_guide *self) {
+    lock_take(&self->lock);
+    terms_renew(self->pool);
+}
+
+static inline void guide_unlock(tl_guide *self) {
+    lock_release(&self->lock);
+}
+
 typedef enum thinking_phase {
     THINKING_AHEAD,
     THINKING_OPEN,

@@ -116,9 +116,9 @@ tl_status guide_start_answer(tl_guide_state **out, const tl_guide *guide, size_t
         self->steps[0] = (step){0};
         status = state_ask_callback(self, error);
     } else {
-        lock_take(&self->guide->lock);
+        guide_lock(self->guide);
         status = find_a_way(self, error);
-        lock_release(&self->guide->lock);
+        guide_unlock(self->guide);
     }
     if (status != TL_OK) {
         tl_guide_state_free(self);
@@ -208,10 +208,10 @@ static tl_status judge(bool *allowed, step *next, tl_guide_state *self, tl_token
                    !(flags & TL_GUIDE_FINISH && next->accepting);
         return TL_OK;
     }
-    lock_take(&guide->lock);
+    guide_lock(guide);
     *allowed = state_admits(next, self, token, flags);
     const tl_status status = terms_status(guide->pool, error);
-    lock_release(&guide->lock);
+    guide_unlock(guide);
     return status;
 }
 
@@ -235,9 +235,9 @@ tl_status tl_guide_advance(tl_guide_state *state, tl_token token, tl_error *erro
                     state->guide->name, token, count);
     }
     if (state->guide->thinking_close && !next->ended && next->thinking.phase != THINKING_OVER) {
-        lock_take(&state->guide->lock);
+        guide_lock(state->guide);
         thinking_follow(state, count + 1);
-        lock_release(&state->guide->lock);
+        guide_unlock(state->guide);
     }
     state->tokens.items[state->tokens.count++] = token;
     const bool asks = state->guide->callback && !next->ended;

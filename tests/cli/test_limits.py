@@ -1,6 +1,7 @@
 """Each limit of docs/limits.md is refused by name just past it, under a cap on memory and time."""
 
 import json
+import random
 import re
 import struct
 from collections.abc import Callable
@@ -107,6 +108,22 @@ def flag(most, line):
 
 def setting(most, name):
     return Limit(most, lambda c, n: c.configured(**{name: n}), f"{name}.* {most}", False)
+
+
+def endless_product(count):
+    """A value is under one subschema for each "a" among its last `count` ancestors."""
+    ref = [{"$ref": f"#/$defs/{i}"} for i in range(count + 1)]
+    steps = {str(i): {"properties": dict.fromkeys("ab", ref[i + 1])} for i in range(1, count)}
+    ends = {"0": {"properties": {"a": {"allOf": ref[:2]}, "b": ref[0]}}}
+    return ref[0] | {"$defs": steps | ends | {str(count): {"required": ["z"]}}}
+
+
+def coin_tosses(count):
+    return "".join(random.Random(0).choices("ab", k=count))
+
+
+def wide_classes(count):
+    return "".join(rf"[\s\w{chr(0x100 + i % 300)}{chr(0x300 + i // 300)}]" for i in range(count))
 
 
 INPUTS = {
@@ -382,6 +399,39 @@ GUIDES = {
     "a regex's assertions": Limit(
         256, lambda c, n: c.guide(regex=rf"(\w\b ?){{{n}}}"), "256", False
     ),
+    "a regex's steps": Limit(
+        200, lambda c, n: c.guide(regex=nested(3, "(", r"a\b|$", f"){{{n}}}")), "4,000,000", False
+    ),
+    "a regex's classes": Limit(
+        104_000, lambda c, n: c.guide(schema={"pattern": wide_classes(n)}), "16 MiB", False
+    ),
+    "a guide's nesting": Limit(
+        1500, lambda c, n: c.guide({"op": "allowed"}, regex="(?!b)a?" * n), "1,500 deep", False
+    ),
+    "a guide's work": Limit(
+        6000,
+        lambda c, n: c.guide({"op": "check", "text": "ab" * 20}, regex="a?b?" * n),
+        "200 million steps",
+        False,
+    ),
+    "an automaton": Limit(
+        4 * 10**6,
+        lambda c, n: c.guide({"op": "check", "text": coin_tosses(n)}, regex="[ab]*a[ab]{60}"),
+        "512 MiB",
+        False,
+        1536 * MIB,
+    ),
+    "combinations of subschemas": Limit(
+        20, lambda c, n: c.guide(schema=endless_product(n)), "200,000 combinations", False
+    ),
+    "steps of logic": Limit(
+        5000,
+        lambda c, n: c.guide(
+            schema={"enum": list(range(2 * n)), "oneOf": [{"minimum": i} for i in range(n)]}
+        ),
+        "40 million steps",
+        False,
+    ),
     "a random walk": Limit(
         10**6,
         lambda c, n: c.guide({"op": "random", "seed": 1, "max_tokens": n}, regex="a"),
@@ -594,6 +644,7 @@ LARGE = {
     "properties": lambda c: c.guide(
         WALK, schema={"properties": integers(1000), "required": list(integers(1000))}
     ),
+    "rounds with an anchor": lambda c: c.guide(WALK, regex=r"(\w+|$|(a|ab|b){3}){200}"),
     "items": lambda c: c.validate({"uniqueItems": True}, [{"a": i} for i in range(200_000)]),
 }
 

@@ -286,7 +286,8 @@ static future compile_assertion(compiler *self, const piece *it, future rest) {
 
 static future compile(compiler *self, piece *it, future rest) {
     if (++self->steps > MAX_STEPS) {
-        regex_fail(&self->syntax, TL_ERR_LIMIT, it->at, "assertions in too many nested repeats");
+        regex_fail(&self->syntax, TL_ERR_LIMIT, it->at,
+                   "assertions in nested repeats take more than 4,000,000 steps to place");
     }
     if (self->syntax.status != TL_OK) {
         return everywhere(TERM_NOTHING);

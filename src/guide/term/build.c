@@ -6,6 +6,7 @@
 #include "guide/term/nodes.h"
 
 enum { MAX_FORKS = 8, MAX_COMPARED = 256 };
+enum { STEPS_WORTH_KEEPING = 32 };  // of a merge, for each of its terms
 
 term term_bytes(terms *self, const byte_bits *bits) {
     const byte_set *set = byte_set_of(self, bits);
@@ -230,6 +231,39 @@ static void merge_counts(terms *self, size_t start) {
     }
 }
 
+static void keep_merge(terms *self, const uint64_t *key, size_t size, term result) {
+    const bool room = RESERVE(self->merged, self->merged_capacity, self->merges.count + 1);
+    const uint32_t number = room ? interner_add(&self->merges, key, size) : MAP_NONE;
+    if (number == MAP_NONE) {
+        terms_fail_memory(self);
+    } else {
+        self->merged[number] = result;
+    }
+}
+
+// Like union_merged. Terms share their ends, so the same tails meet again along many paths.
+static term merge_tails(terms *self, size_t start, int forks) {
+    const size_t end = self->stack_size;
+    if (end == start + 1 || !terms_push(self, (uint64_t)forks)) {
+        return union_merged(self, start, forks);
+    }
+    const size_t size = (end + 1 - start) * sizeof *self->stack;
+    const uint32_t known = interner_find(&self->merges, self->stack + start, size);
+    term result = known == MAP_NONE ? TERM_NOTHING : self->merged[known];
+    if (known == MAP_NONE) {
+        const size_t steps = self->steps;
+        for (size_t i = start; i < end; i++) {
+            terms_push(self, self->stack[i]);
+        }
+        result = union_merged(self, end + 1, forks);
+        if (self->steps - steps > STEPS_WORTH_KEEPING * (end - start)) {
+            keep_merge(self, self->stack + start, size, result);
+        }
+    }
+    self->stack_size = start;
+    return result;
+}
+
 // Members that start alike become one: a x | a y = a (x | y). That makes a trie of words, and
 // merges the stacks of an ambiguous parse.
 static term factor(terms *self, size_t start, int forks) {
@@ -241,7 +275,7 @@ static term factor(terms *self, size_t start, int forks) {
             terms_push(self, (term)self->stack[next++]);
         } while (forks > 0 && next < end && head_at(self, next) == head);
         const term member =
-            link(self, head, union_merged(self, end, forks_after(self, head, forks - 1)));
+            link(self, head, merge_tails(self, end, forks_after(self, head, forks - 1)));
         self->stack[kept++] = member;
     }
     self->stack_size = kept;

@@ -93,6 +93,9 @@ struct terms {
     term *slots;
     size_t slot_count;
     interner lists;
+    interner merges;  // lists of terms, each with its forks, that took long to merge
+    term *merged;     // by number in `merges`
+    size_t merged_capacity;
 
     interner set_keys;
     const byte_set **sets;
@@ -108,6 +111,7 @@ struct terms {
     size_t stack_size;
     size_t stack_capacity;
     int depth;
+    size_t steps;  // pushes since terms_renew
     stack_scratch stacks;
 
     term_owner *owners;

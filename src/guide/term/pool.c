@@ -5,7 +5,7 @@
 #include "base/sizes.h"
 #include "guide/term/nodes.h"
 
-enum { MAX_POOL_BYTES = 512 << 20, FIRST_SLOTS = 1024 };
+enum { MAX_POOL_BYTES = 512 << 20, MAX_STEPS = 200000000, FIRST_SLOTS = 1024 };
 
 term terms_fail(terms *self, tl_status status, const char *cause) {
     if (self->status == TL_OK) {
@@ -25,7 +25,7 @@ tl_status terms_status(const terms *self, tl_error *error) {
 
 static size_t bytes_in_use(const terms *self) {
     return self->count * sizeof(node) + self->slot_count * sizeof(term) + self->arena_bytes +
-           interner_bytes(&self->lists);
+           interner_bytes(&self->lists) + interner_bytes(&self->merges);
 }
 
 bool terms_are_worn(const terms *self) {
@@ -48,7 +48,17 @@ void *terms_allocate(terms *self, size_t bytes) {
     return memory;
 }
 
+void terms_renew(terms *self) {
+    self->steps = 0;
+}
+
 bool terms_push(terms *self, uint64_t value) {
+    if (++self->steps > MAX_STEPS) {
+        terms_fail(self, TL_ERR_LIMIT,
+                   "the guide is too ambiguous: compiling it, or finding the next tokens, takes "
+                   "more than 200 million steps");
+        return false;
+    }
     if (!RESERVE(self->stack, self->stack_capacity, self->stack_size + 1)) {
         terms_fail_memory(self);
         return false;
@@ -197,6 +207,8 @@ void terms_free(terms *self) {
     free(self->nodes);
     free(self->slots);
     interner_free(&self->lists);
+    interner_free(&self->merges);
+    free(self->merged);
     interner_free(&self->set_keys);
     free((void *)self->sets);
     arena_free(&self->memory);

@@ -75,6 +75,9 @@ tl_status terms_status(const terms *self, tl_error *error);
 // Whether the pool has failed, or has used so much of its limit that new work should go elsewhere.
 bool terms_are_worn(const terms *self);
 
+// Work is limited from one call of this to the next.
+void terms_renew(terms *self);
+
 // Records a failure, unless there is one already. `cause` must be a literal. Gives TERM_NOTHING.
 term terms_fail(terms *self, tl_status status, const char *cause);
 term terms_fail_memory(terms *self);
