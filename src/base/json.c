@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/bom.h"
 #include "base/file.h"
 #include "base/foreign.h"
 
@@ -38,7 +39,7 @@ static json_t *load_rounding(const char *text, size_t size, json_error_t *cause)
 
 static tl_status parse(json_t **out, const char *text, size_t size, const char *source,
                        bool rounding, tl_error *error) {
-    const size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t start = bom_size(text, size);
     json_error_t cause;
     errno = 0;
     *out = rounding ? load_rounding(text + start, size - start, &cause)

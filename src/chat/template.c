@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bom.h"
 #include "base/file.h"
 #include "base/foreign.h"
 
@@ -29,7 +30,7 @@ void chat_compile(tl_chat_template *self, chat_variant_name which, const char *t
                   foreign);
         return;
     }
-    const size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t start = bom_size(text, size);
     target->source_size = size - start;
     target->source = malloc(target->source_size + 1);
     if (!target->source) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bom.h"
 #include "base/file.h"
 #include "base/sizes.h"
 
@@ -135,7 +136,7 @@ const char *environment_offline_switch(void) {
 // Trims a BOM and white space. What is left goes into a header, and never into a message.
 static tl_status take_token(location *out, const uint8_t *text, size_t size, const char *source,
                             tl_error *error) {
-    size_t start = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t start = bom_size(text, size);
     while (start < size && text[start] <= ' ') {
         start++;
     }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/bom.h"
 #include "tokenizer/fragment.h"
 
 typedef struct line_reader {
@@ -14,7 +15,7 @@ typedef struct line_reader {
 
 static inline line_reader lines_of(const void *data, size_t size) {
     const char *text = data;
-    const size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t mark = bom_size(text, size);
     return (line_reader){.next = text + mark, .end = text + size};
 }
 

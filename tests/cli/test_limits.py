@@ -165,6 +165,17 @@ INPUTS = {
         1100 * MIB,
     ),
     "nesting of JSON": Limit(2048, lambda c, n: c.validate({}, nested(n, "[", "", "]")), "depth"),
+    "an integer of data": Limit(
+        2**63 - 1,
+        lambda c, n: c("data", "pack", VOCABULARY, input=json.dumps({"id": n, "text": "a"})),
+        "line 1, column.*too big integer",
+    ),
+    "an integer of a training file": Limit(
+        2**63 - 1,
+        lambda c, n: c("train", "lora", LLAMA, c.file({"id": n}), "-o", c.folder / "out"),
+        "line 1: column.*too big integer",
+        False,
+    ),
     "digits of an exponent": Limit(17, lambda c, n: c.validate({}, "1e" + "1" * n), "17 digits"),
 }
 FLAGS = {

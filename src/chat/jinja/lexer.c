@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/bom.h"
 #include "chat/jinja/strings.h"
 #include "tokenizer/characters.h"
 
@@ -289,8 +290,7 @@ static value normalize(machine *m, const char *source, size_t size) {
     const size_t valid = valid_prefix(source, size);
     char *copy = machine_allocate(m, size + 4, 1);
     size_t count = 0;
-    for (size_t at = size >= 3 && memcmp(source, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; at < valid;
-         at++) {
+    for (size_t at = bom_size(source, size); at < valid; at++) {
         copy[count] = source[at];
         if (source[at] == '\r') {
             copy[count] = '\n';

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bom.h"
 #include "guide/grammar/parts.h"
 
 enum { MAX_GRAMMAR_BYTES = 4 << 20 };
@@ -240,7 +241,7 @@ tl_status grammar_compile(term *out, terms *pool, const char *text, size_t size,
     if (size > MAX_GRAMMAR_BYTES) {
         return FAIL(error, TL_ERR_LIMIT, "%s: the grammar is longer than 4 MiB", name);
     }
-    const size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t mark = bom_size(text, size);
     grammar self = {name, size > 0 ? text + mark : "", pool, .error = error};
     if (grammar_parse(&self, size - mark) && grammar_measure(&self)) {
         *out = build(&self);
