@@ -7,10 +7,16 @@
 #include "base/sizes.h"
 #include "kernels/kernels.h"
 
-enum {
-    PANEL_VECTORS = PANEL_ROWS / LANES,
-    READ_AHEAD = 1024,  // bytes between the weights in use and those asked of memory
-};
+enum { PANEL_VECTORS = PANEL_ROWS / LANES };
+
+// The bytes between the weights in use and those asked of memory, and the cache that they go to.
+#if LANES == 16
+// On Zen 5, far ahead and into the first level: 5 to 40% faster than the other choice.
+enum { READ_AHEAD = 4096, READ_LOCALITY = 3 };
+#else
+// On Zen 3 the second level can have more requests open than the first: a fifth more bandwidth.
+enum { READ_AHEAD = 1024, READ_LOCALITY = 2 };
+#endif
 
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 
@@ -45,13 +51,12 @@ INLINE int tile_rows(int left, int most) {
     return left <= most ? left : MIN(most, (left + 1) / 2);
 }
 
-// Asks for `bytes` at `distance` from `start`, which may lie outside any allocation. They go to the
-// second-level cache, which can have more requests open than the first: a fifth more bandwidth.
+// Asks for `bytes` at `distance` from `start`, which may lie outside any allocation.
 INLINE void read_ahead(const uint8_t *start, uintptr_t distance, size_t bytes) {
     UNROLLED (line, (int)DIVIDE_UP(bytes, CACHE_LINE)) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         __builtin_prefetch((const void *)((uintptr_t)start + distance + (size_t)line * CACHE_LINE),
-                           0, 2);
+                           0, READ_LOCALITY);
     }
 }
 
