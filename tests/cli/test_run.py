@@ -28,6 +28,7 @@ def report(tokenloom, models):
             "guide_ms",
             "forward_passes",
         ]
+        assert list(result.pop("drafts")) == ["proposed", "accepted"]  # they follow the timings
         return result
 
     return run
