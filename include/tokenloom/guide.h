@@ -5,7 +5,9 @@
 #include "tokenloom/common.h"
 #include "tokenloom/tokenizer.h"
 
-/** A compiled guide. May be shared between threads, whose sequences then share its cached masks. */
+/** A compiled guide. May be shared between threads, whose sequences then share its cached masks.
+ *  Once its automaton has run out of memory, or past its limit on size, nesting or work, every
+ *  sequence under it fails with that error; compile it again. */
 typedef struct tl_guide tl_guide;
 
 /** One sequence's way through a guide. Belongs to one thread at a time. */

@@ -90,7 +90,7 @@ static tl_status find_a_way(tl_guide_state *self, tl_error *error) {
     }
     const term start = self->steps[0].state;
     if (finisher_fits(&guide->finisher, start, &self->text, most)) {
-        return TL_OK;
+        return terms_status(guide->pool, error);
     }
     const size_t needed = finisher_search(&guide->finisher, start, &self->text, most, &self->plans);
     self->steps[0].plan_end = self->plans.count;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <pthread.h>
 
+#include "guide/guide.h"
 #include "guide/harness.h"
 
 TEST(digits_allow_the_end_only_after_a_digit) {
@@ -223,6 +224,20 @@ TEST(threads_that_share_a_guide_see_the_same_masks) {
     tl_tokenizer_free(tokenizer);
 }
 
+TEST(a_failed_automaton_plans_nothing_and_starts_nothing) {
+    tl_tokenizer *tokenizer = only_words(WORDS("a", "b"));
+    tl_guide *guide = regex_guide(tokenizer, "a*b");
+    assert_int_equal(term_derive(guide->pool, guide->start, 'a'), guide->start);
+    terms_fail(guide->pool, TL_ERR_LIMIT, "too much");
+    buffer text = {0};
+    assert_false(term_write_shortest(guide->pool, guide->start, false, 1000, &text));
+    assert_int_equal(text.size, 0);
+    tl_guide_state *at = NULL;
+    ASSERT_FAILS(tl_guide_start(&at, guide, TL_NO_BUDGET, &error), TL_ERR_LIMIT, "too much");
+    tl_guide_free(guide);
+    tl_tokenizer_free(tokenizer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(digits_allow_the_end_only_after_a_digit),
@@ -236,6 +251,7 @@ int main(void) {
         cmocka_unit_test(a_callback_sees_the_tokens_so_far),
         cmocka_unit_test(what_cannot_work_is_refused_by_name),
         cmocka_unit_test(threads_that_share_a_guide_see_the_same_masks),
+        cmocka_unit_test(a_failed_automaton_plans_nothing_and_starts_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

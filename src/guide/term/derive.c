@@ -216,7 +216,9 @@ static uint8_t best_byte(terms *self, term t, const history *before) {
 
 bool term_write_shortest(terms *self, term t, bool bind, size_t most, buffer *out) {
     for (size_t written = 0; !term_accepts(self, t); written++) {
-        if (t == TERM_NOTHING || written + distance_bytes(term_shortest(self, t)) > most) {
+        // A failed pool still knows some transitions, which may lead in a circle.
+        if (self->status != TL_OK || t == TERM_NOTHING ||
+            written + distance_bytes(term_shortest(self, t)) > most) {
             return false;
         }
         const history *before = bind ? &(history){out->data, out->size} : NULL;
