@@ -42,7 +42,8 @@ static bool check_route(visit *self, const char *method) {
     if (!self->way) {
         return REFUSE_AS(
             &self->why, 404, "unknown_url",
-            "there is no such path; OpenAI's clients need a base URL that ends in /v1");
+            "there is no such path; text comes from /v1/chat/completions, /v1/completions and "
+            "/v1/responses, so the base URL of OpenAI's clients ends in /v1");
     }
     return strcmp(strcmp(method, "HEAD") == 0 ? "GET" : method, self->way->method) == 0 ||
            REFUSE_AS(&self->why, 405, NULL, "%s takes %s", self->way->path, self->way->method);

@@ -10,6 +10,7 @@
 
 static const char *const ROLES[] = {"system", "developer", "user",    "assistant",  "model",
                                     "tool",   "function",  "ipython", "observation"};
+static const char *const MEDIA_FIELDS[] = {"images", "audio"};
 
 static bool same_letters(const char *text, size_t size, const char *lower) {
     size_t i = 0;
@@ -48,6 +49,10 @@ bool conversation_has_role(const json_t *message, const char *role) {
     return json_string_length(own) == strlen(role) && strcmp(json_string_value(own), role) == 0;
 }
 
+static bool is_empty(const json_t *field) {
+    return !field || json_is_null(field) || (json_is_array(field) && json_array_size(field) == 0);
+}
+
 // Clients send back the messages that they got, nulls and all, and templates test for a field by
 // its presence. Few templates know the role "developer", and some would drop such a message.
 static bool tidy_message(json_t *message) {
@@ -55,8 +60,7 @@ static bool tidy_message(json_t *message) {
     json_t *value = NULL;
     void *next = NULL;
     json_object_foreach_safe(message, next, name, value) {
-        const bool empty = json_is_array(value) && json_array_size(value) == 0;
-        if (strcmp(name, "content") != 0 && (json_is_null(value) || empty)) {
+        if (strcmp(name, "content") != 0 && is_empty(value)) {
             json_object_del(message, name);
         }
     }
@@ -172,6 +176,11 @@ static tl_status prepare_each(json_t *holder, const char *name,
 static tl_status prepare_message(json_t *message, call_form form, tl_error *error) {
     if (json_string_length(json_object_get(message, "role")) == 0) {
         return FAIL(error, TL_ERR_FORMAT, "expected an object with a \"role\", such as \"user\"");
+    }
+    for (size_t i = 0; i < COUNT_OF(MEDIA_FIELDS); i++) {
+        if (!is_empty(json_object_get(message, MEDIA_FIELDS[i]))) {
+            return FAIL(error, TL_ERR_UNSUPPORTED, "%s: only text is supported", MEDIA_FIELDS[i]);
+        }
     }
     TRY(prepare_each(message, "tool_calls", prepare_call, form, error));
     return prepare_content(message, form, error);

@@ -169,10 +169,20 @@ tl_status chooser_check(const tl_options *options, tl_error *error) {
     return settings_check(&trial.sampling, 0, error);
 }
 
+static bool has_penalty(const generation_settings *own, const tl_options *options) {
+    return own->repetition_penalty != 1 || option_given(options, "repetition_penalty") ||
+           option_given(options, "frequency_penalty") || option_given(options, "presence_penalty");
+}
+
 tl_status chooser_start(chooser *self, const tl_engine *engine, const tl_options *options,
                         tl_error *error) {
     TRY(chooser_check(options, error));
     const generation_settings *own = &engine->model->generation;
+    if (option_given(options, "penalty_window") && !has_penalty(own, options)) {
+        return FAIL(error, TL_ERR_ARGUMENT,
+                    "penalty_window needs repetition_penalty, frequency_penalty or "
+                    "presence_penalty, as the model sets none");
+    }
     read_numbers(self, own, options);
     const tl_guide *guide = option_guide(options);
     self->sampling.end_tokens = guide ? guide->end_tokens : own->end_tokens;

@@ -11,6 +11,7 @@ static const field_rule RULES[] = {
     {.name = "top_logprobs"},
     {.name = "response_format"},
     {.name = "prediction"},
+    {"prompt", "use messages, or /v1/completions", NULL},
     {"audio", "the model writes text only", NULL},
     {"modalities", "the model writes text only", "[\"text\"]"},
     {"functions", "use tools", "[]"},

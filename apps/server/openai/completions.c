@@ -11,6 +11,7 @@ static const field_rule RULES[] = {
     {.name = "echo"},
     {.name = "best_of"},
     {.name = "response_format"},
+    {"messages", "use prompt, or /v1/chat/completions", NULL},
     {"suffix", "put the model's own fill-in markers in the prompt", "\"\""},
     {0},
 };

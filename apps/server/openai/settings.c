@@ -138,14 +138,17 @@ bool settings_take_format(settings *self, const tl_json_field *format, const cha
     }
     const tl_json_field *type = body_field(&fields, "type");
     const bool is_object = field_is(type, "\"json_object\"");
+    const bool has_schema = body_field(&fields, "schema") || body_field(&fields, "json_schema");
     bool taken = true;
-    if (field_is(type, "\"json_schema\"") || (is_object && body_field(&fields, "schema"))) {
+    if (field_is(type, "\"json_schema\"") || (is_object && has_schema)) {
         taken = take_schema(self, &fields, param);
     } else if (is_object) {
         taken = settings_set(self, "schema", "{\"type\": \"object\"}", param);
     } else if (!field_is(type, "\"text\"")) {
         taken = REFUSE(self->why, param, "%s: expected the type text, json_object or json_schema",
                        param);
+    } else if (has_schema) {
+        taken = REFUSE(self->why, param, "%s: a schema needs the type json_schema", param);
     }
     body_close(&fields);
     return taken;
