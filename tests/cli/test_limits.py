@@ -300,6 +300,16 @@ TOKENIZERS = {
         False,
         1024 * MIB,
     ),
+    "a normalized text": Limit(
+        MIB,
+        lambda c, n: c.tokenize(
+            "b" * n,
+            normalizer={"type": "Replace", "pattern": {"String": "b"}, "content": "a" * 1024},
+        ),
+        "normalized text.*1 GiB",
+        False,
+        2100 * MIB,
+    ),
     "backtracking": Limit(
         40,
         lambda c, n: c.tokenize("a" * n + "!", pre_tokenizer=splitting("(a|aa)+$")),

@@ -165,6 +165,8 @@ TEST(a_wrong_setting_is_refused_by_name) {
     ASSERT_FAILS(try_sample(&token, ROW(1), plain, SEEN(2, 0), 0, &error), TL_ERR_ARGUMENT,
                  "history");
     ASSERT_FAILS(tl_sample_greedy(&token, ROW(1).values, 0, &error), TL_ERR_ARGUMENT, "not 0");
+    ASSERT_FAILS(tl_sample_greedy(&token, ROW(1).values, (size_t)INT32_MAX + 1, &error),
+                 TL_ERR_ARGUMENT, "to 2147483647");
 }
 
 int main(void) {

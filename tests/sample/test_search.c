@@ -98,6 +98,9 @@ TEST(a_search_refuses_bad_settings_and_can_be_stopped) {
         try_search(&found, &count, LURE,
                    SETTINGS(.num_beams = 4, .num_beam_groups = 3, .max_tokens = 1), &error),
         TL_ERR_ARGUMENT, "must divide");
+    ASSERT_FAILS(
+        try_search(&found, &count, LURE, SETTINGS(.num_beams = 257, .max_tokens = 1), &error),
+        TL_ERR_ARGUMENT, "1 to 256 beams");
     ASSERT_FAILS(try_search(&found, &count, (table){1, {{100}}},
                             SETTINGS(.num_beams = 1, .max_tokens = 1), &error),
                  TL_ERR_CANCELLED, "stop");

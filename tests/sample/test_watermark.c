@@ -237,6 +237,9 @@ TEST(wrong_settings_and_tokens_are_refused_by_name) {
                  TL_ERR_ARGUMENT, "token 3 has the id -1");
     ASSERT_FAILS(tl_watermark_detect(&score, NULL, &DEFAULTS, SIZE_MAX, tokens, 2, 0, &error),
                  TL_ERR_LIMIT, "at most 4194304");
+    ASSERT_FAILS(
+        tl_watermark_detect(&score, NULL, &DEFAULTS, 8, tokens, (size_t)UINT32_MAX + 1, 0, &error),
+        TL_ERR_LIMIT, "2^32 - 1 tokens");
 }
 
 int main(void) {

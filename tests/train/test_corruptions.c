@@ -336,6 +336,7 @@ TEST(a_wrong_setting_is_refused_by_name) {
     REFUSES(MLM, mask_token, -1, "mask_token is needed");
     REFUSES(MLM, mask_token, VOCABULARY, "outside the vocabulary");
     REFUSES(MLM, vocabulary_size, 0, "vocabulary_size");
+    REFUSES(MLM, vocabulary_size, (1 << 22) + 1, "vocabulary_size");
     REFUSES(SPAN, rate, 1, "rate");
     REFUSES(SPAN, mean_span, 0.5, "mean_span");
     REFUSES(SPAN, sentinel_token, 98, "sentinel_count is 100");

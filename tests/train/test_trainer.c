@@ -243,6 +243,9 @@ TEST(wrong_arguments_are_refused_and_bad_gradients_move_nothing) {
                  TL_ERR_ARGUMENT, "position 1");
     ASSERT_FAILS(tl_trainer_accumulate(&loss, trainer, ZEROS, ZEROS, NULL, 400, 1, &error),
                  TL_ERR_CONTEXT, "384");
+    ASSERT_FAILS(
+        tl_trainer_accumulate(&loss, trainer, ZEROS, ZEROS, NULL, (1 << 20) + 1, 1, &error),
+        TL_ERR_ARGUMENT, "count");
     ASSERT_OK(tl_trainer_accumulate(&loss, trainer, ZEROS, ignored, NULL, 2, 1, &error));
     assert_true(loss == 0);
     const uint64_t before = sum_values(trainer);
