@@ -245,7 +245,7 @@ const command GUIDE_COMMAND = {
     .description =
         "Answers each JSON line of stdin with one line. Its \"op\" is init, reset, allowed, "
         "greedy, advance, result, check or random; a failure answers {\"error\": ...} and changes "
-        "nothing, but a guide that passed a limit needs another init. VOCAB is a model, whose "
+        "nothing, but a guide that exceeded a limit needs another init. VOCAB is a model, whose "
         "weights are not loaded, a tokenizer.json, a GGUF vocabulary or a .tiktoken file; without "
         "it, init brings a tokenizer.",
     .example = "tokenloom guide openai-community/gpt2 < requests.jsonl",
